@@ -1,0 +1,1 @@
+"""Adversarial code review: fresh agents attack a git change until code has validated ALL_CLEAN."""

@@ -1,0 +1,1 @@
+"""What teams and users configure: settings, angles, standards and dismissals."""

@@ -1,0 +1,1 @@
+"""How each language's code is found, built and tested inside the sandbox."""
