@@ -13,6 +13,10 @@ class SandboxError(Exception):
     """The sandbox itself is missing or broke, as opposed to a command that failed in it. Says what to do."""
 
 
+class RefusedJob(SandboxError):
+    """The sandbox is fine, but the job names a path or a value that it may not have."""
+
+
 @dataclass(frozen=True)
 class Job:
     """One command, run in a throwaway copy of `tree`. In `argv` and `env`, TREE and SCRATCH stand for those folders."""
@@ -24,7 +28,7 @@ class Job:
     cwd: str = "."  # relative to the tree
     env: Mapping[str, str] = field(default_factory=dict)  # added to a scrubbed environment
     readable: Sequence[Path] = ()  # toolchain folders outside the tree, read-only, at their own paths
-    borrowed: Sequence[str] = ()  # ignored files or folders of the checkout (.venv, node_modules), read-only, in the tree
+    borrowed: Sequence[str] = ()  # ignored paths of the checkout (.venv, node_modules), read-only, in the tree
     collect: Sequence[str] = ()  # names of files to bring back from the scratch folder
 
 
@@ -38,6 +42,8 @@ class Result:
 
 class Sandbox(Protocol):
     name: str
+    mounts_at_checkout: bool  # TREE is the checkout's own path, so editable installs import the snapshot
+    has_loopback: bool  # a job can run servers on a localhost of its own
 
     def run(self, job: Job) -> Result:
         """Thread-safe. Leaves no process or file behind."""

@@ -1,0 +1,6 @@
+"""Where repository code and model-written code run. No sandbox, no execution."""
+
+from bugbot.sandbox.base import SCRATCH, TREE, Job, RefusedJob, Result, Sandbox, SandboxError
+from bugbot.sandbox.selection import open_sandbox
+
+__all__ = ["SCRATCH", "TREE", "Job", "RefusedJob", "Result", "Sandbox", "SandboxError", "open_sandbox"]
