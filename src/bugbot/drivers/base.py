@@ -33,7 +33,7 @@ class Launch:
     task_prompt: str
     shell_help: str  # how to call the tools with `bugbot tool`, for agents without MCP
     tools: Sequence[ToolSpec]
-    call: Callable[[str, Any], Any]  # runs a tool by name; blocks, is thread-safe, and answers {"error": ...} to bad calls
+    call: Callable[[str, Any], Any]  # runs a tool by name; blocks, is thread-safe, answers {"error": ...} to bad calls
     model: str | None
     folder: Path  # a copy of the reviewed files, for reading
     repository: Path
@@ -41,6 +41,7 @@ class Launch:
     log: Path  # where to keep the agent's output
     seconds: float
     stop: Event  # set when the run is ending
+    budget_usd: float | None = None  # the most this agent may cost; only the claude driver can enforce it
 
 
 @dataclass(frozen=True)
