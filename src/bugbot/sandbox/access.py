@@ -33,6 +33,7 @@ _SECRETS = """
 # Never a toolchain: these may not be asked for whole, and the second group not even in part.
 _TOO_WIDE = "/home /Users /root /tmp /var/tmp /var/lib /opt /mnt /media ~/.config ~/.cache ~/.local/share ~/Library"
 _OFF_LIMITS = "/proc /sys /dev /etc /run/user /run/secrets"
+_GIT_MARKS = ("HEAD", "objects", "refs")
 
 
 class Access(Struct, frozen=True):
@@ -57,10 +58,14 @@ class Policy:
         granted = [Path(found) for pattern in system.split() for found in glob.glob(pattern)]
         granted += map(_configured, read)
         self._granted = {path: _real(path) for path in granted if os.path.exists(path)}
-        self._whole = [checkout, *_expand("~")]
-        self._secret = [*_git_folders(checkout, workspace), workspace, *_expand(_SECRETS)]
+        # A linked worktree has its git folder, and the main checkout around that, elsewhere.
+        git = [folder for folder in workspace.parents if all(os.path.exists(folder / name) for name in _GIT_MARKS)]
+        checkouts = [checkout, *(folder.parent for folder in git if folder.name == ".git")]
+        private = [checkout / ".git", *git, workspace, *_expand(_SECRETS)]
+        self._secret = [folder for folder in private if not within(checkout, folder)]  # no part may be asked for
+        self._whole = [*checkouts, *git, *_expand("~")]  # nor these whole, or a folder above them
 
-    def access(self, readable: Iterable[Path]) -> Access:
+    def access(self, readable: Iterable[Path], tree: Path) -> Access:
         """Add a job's toolchain folders, which the reviewed repository may have had a hand in choosing."""
         named = dict(self._granted)
         standing = self._combine(named)
@@ -71,7 +76,9 @@ class Policy:
             if os.path.exists(real):
                 if not standing.shows(real):
                     self._check(path, real)
-                named[Path(os.path.normpath(path))] = real
+                # What the snapshot has itself must come from there, or base would run the checkout's code.
+                if not (within(real, self._checkout) and os.path.lexists(tree / real.relative_to(self._checkout))):
+                    named[Path(os.path.normpath(path))] = real
         return self._combine(named)
 
     def _check(self, path: Path, real: Path) -> None:
@@ -106,10 +113,3 @@ def _configured(name: str) -> Path:
     if "\0" in name or not path.is_absolute() or _real(path) == Path("/"):
         raise SandboxError(f"sandbox.read has {name!r}; give a folder below /, starting with / or ~")
     return path
-
-
-def _git_folders(checkout: Path, workspace: Path) -> list[Path]:
-    """The checkout's git folder and, for a linked worktree, the common one that holds the workspace."""
-    common = [folder for folder in workspace.parents if os.path.exists(folder / "HEAD")]
-    main_checkouts = [folder.parent for folder in common if folder.name == ".git"]
-    return [checkout / ".git", *common, *(folder for folder in main_checkouts if not within(checkout, folder))]

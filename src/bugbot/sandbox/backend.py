@@ -51,7 +51,7 @@ class Backend(ABC):
 
     def run(self, job: Job) -> Result:
         _validate(job)
-        access = self._policy.access(job.readable)
+        access = self._policy.access(job.readable, job.tree)
         try:
             parent = self.workspace if self.mounts_at_checkout else folders.neutral_place()
             with folders.throwaway(self.workspace, parent) as folder:

@@ -34,10 +34,7 @@ class Bubblewrap(Backend):
         argv += ["--proc", "/proc", "--dev", "/dev", *self.tmpfs, "/dev/shm", *self.tmpfs, "/tmp"]
         argv += ["--bind", folder / "scratch", _SCRATCH]
         for path, shown in outside:
-            if shown:
-                argv += ["--ro-bind", path, path]
-            else:
-                argv += [*self.tmpfs, path] if path.is_dir() else ["--ro-bind", "/dev/null", path]
+            argv += ["--ro-bind", path, path] if shown else self._mask(path)
         argv += self._links(access)
         for file in _ETC.iterdir():
             argv += ["--ro-bind", file, f"/etc/{file.name}"]
@@ -45,6 +42,9 @@ class Bubblewrap(Backend):
         # Not --new-session: the namespace's init has to stay in the supervised group, so that one kill ends it all.
         argv += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--", setsid]
         return Launch([str(word) for word in argv], self.checkout, _SCRATCH, limits.TASKS)
+
+    def _mask(self, path: Path) -> list[str | Path]:
+        return [*self.tmpfs, path] if path.is_dir() else ["--ro-bind", "/dev/null", path]
 
     def _links(self, access: Access) -> list[str | Path]:
         """Recreate the links, such as /bin, that no mount brings along."""
@@ -80,6 +80,9 @@ class Bubblewrap(Backend):
             else:
                 point.mkdir() if source.is_dir() else point.touch()
                 argv += ["--ro-bind", source, self.checkout / place]
+                for path, shown in access.rules:
+                    if not shown and within(path, source):
+                        argv += self._mask(self.checkout / place / path.relative_to(source))
         return argv
 
 

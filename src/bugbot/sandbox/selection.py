@@ -10,11 +10,14 @@ from bugbot.sandbox import folders
 from bugbot.sandbox.backend import Backend
 from bugbot.sandbox.base import Sandbox, SandboxError
 from bugbot.sandbox.bubblewrap import Bubblewrap, CopyingBubblewrap, OldBubblewrap
+from bugbot.sandbox.landlock import Landlock
+from bugbot.sandbox.seatbelt import Seatbelt
 from bugbot.settings.config import SandboxConfig
 from bugbot.text import digest
 
 BACKENDS: dict[str, list[type[Backend]]] = {
-    "linux": [Bubblewrap, CopyingBubblewrap, OldBubblewrap],
+    "linux": [Bubblewrap, CopyingBubblewrap, OldBubblewrap, Landlock],
+    "darwin": [Seatbelt],
 }
 _REMEDIES = {
     "linux": "install bubblewrap (apt install bubblewrap) and allow it user namespaces, "

@@ -51,7 +51,7 @@ def lay_files(files: Mapping[str, bytes], tree: Path, target: Path) -> None:
         path = locate(tree, name)
         old, new = tree / path, target / path
         replaced = os.lstat(old).st_mode if os.path.lexists(old) else 0
-        if stat.S_ISDIR(replaced) or os.path.isdir(new) > os.path.islink(new):
+        if stat.S_ISDIR(replaced) or (new.is_dir() and not new.is_symlink()):
             raise RefusedJob(f"{name!r} is a folder")
         try:
             new.parent.mkdir(parents=True, exist_ok=True)
