@@ -107,9 +107,10 @@ def test_one_agent_leads_its_wave_until_its_reply_begins(start, make_launch):
 
 def test_a_proxy_in_the_users_settings_does_not_get_the_tool_calls(start, make_launch, home):
     with ModelServer(steps()) as proxy:
-        variables = {"HTTP_PROXY": proxy.url, "HTTPS_PROXY": proxy.url, "no_proxy": "example.invalid"}
-        write(home, {".claude/settings.json": {"env": variables}})
+        variables = {"HTTP_PROXY": proxy.url, "HTTPS_PROXY": proxy.url, "no_proxy": "localhost"}
         driver, server = start("claude", steps(ECHO))
+        variables["ANTHROPIC_BASE_URL"] = server.url.replace("127.0.0.1", "localhost")  # needs the user's exemption
+        write(home, {".claude/settings.json": {"env": variables}})
         assert driver.run(make_launch()).failure == ""
     assert server.requests[-1].calls[0].result == {"echo": "hello"}
 
@@ -133,8 +134,8 @@ def test_failures(start, make_launch, reply, words, halt):
     assert outcome.halt is halt
 
 
-def test_retries_are_bounded(start, make_launch):
-    driver, server = start("claude", lambda _: HttpError(429, "slow down", "rate_limit_error"))
+def test_retries_are_bounded_and_a_busy_server_is_no_usage_limit(start, make_launch):
+    driver, server = start("claude", lambda _: HttpError(429, "slow down", "rate_limit_error"), subscription=True)
     outcome = driver.run(make_launch())
     assert (len(server.requests), outcome.halt) == (4, False)
 
@@ -145,6 +146,12 @@ def test_an_api_that_cannot_be_reached(start, make_launch):
         url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         driver, _ = start("claude", steps(), ANTHROPIC_BASE_URL=url, CLAUDE_CODE_MAX_RETRIES="0")
         assert "could not reach its API" in driver.run(make_launch()).failure
+
+
+def test_an_api_that_does_not_answer(start, make_launch):
+    variables = {"API_TIMEOUT_MS": "300", "CLAUDE_CODE_MAX_RETRIES": "0"}
+    driver, server = start("claude", lambda _: server.closing.wait() and "too late", **variables)
+    assert "did not answer in time" in driver.run(make_launch()).failure
 
 
 def test_an_agent_without_our_tools_is_ended(start, make_launch, home):

@@ -1,6 +1,9 @@
 """The `claude` driver: Claude Code, headless, with nothing loaded from the reviewed files."""
 
 import json
+from pathlib import Path
+
+import msgspec
 
 from bugbot.drivers.base import Launch, Outcome
 from bugbot.drivers.child import agent_environment, exit_failure, keep_log, run_agent, write_private
@@ -54,7 +57,7 @@ class ClaudeDriver:
 
     def run(self, launch: Launch) -> Outcome:
         env = _DEFAULT_VARIABLES | agent_environment()
-        fixed = _FIXED_VARIABLES | bypass_proxy(env)
+        fixed = _FIXED_VARIABLES | bypass_proxy(env | _user_variables(env))
         fixed["MCP_TOOL_TIMEOUT"] = str(round(launch.seconds * 1000))
         fixed["TMPDIR"] = str(launch.scratch)  # a claude that is killed leaves files there
         with tool_access(self, launch) as access, self._waves.turn(launch) as reply_began:
@@ -73,6 +76,20 @@ class ClaudeDriver:
 
     def close(self) -> None:
         release(self)
+
+
+class _UserSettings(msgspec.Struct):
+    env: dict[str, str | float | bool] = {}
+
+
+def _user_variables(env: dict[str, str]) -> dict[str, str]:
+    """What the user's settings add to the environment. Ours replace them, and must keep their proxy exemptions."""
+    path = Path(env.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "settings.json"
+    try:
+        settings = msgspec.json.decode(path.read_bytes(), type=_UserSettings)
+    except (OSError, ValueError):
+        return {}
+    return {name: str(value) for name, value in settings.env.items()}
 
 
 def _task_flags(launch: Launch, access: Access, variables: dict[str, str]) -> list[str]:

@@ -19,7 +19,7 @@ _PRICES = {
     "sonnet": (2, 0.10, 2.50, 10),
     "haiku": (0.10, 0.01, 0.125, 0.50),
 }
-_SPEND_LIMIT = re.compile(r"usage limits?|spend(ing)? (limit|cap)|credit balance", re.IGNORECASE)
+_SPEND_LIMIT = re.compile(r"(?<!not your )usage limit|spend(ing)? (limit|cap)|credit balance", re.IGNORECASE)
 
 
 class _Tokens(Struct):
