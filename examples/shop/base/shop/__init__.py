@@ -1,0 +1,1 @@
+"""Prices, stock and orders for a small web shop."""
