@@ -76,6 +76,8 @@ def _check_project(document: Document, project: Layer, path: KeyPath) -> None:
         # A blank command would succeed without running anything.
         if key in project and (not project[key].strip() or "\0" in project[key]):
             raise document.error((*path, key), "is not a command; give one, or remove the key")
+        if "\N{NO-BREAK SPACE}" in project.get(key, ""):
+            raise document.error((*path, key), "has a no-break space; retype it as a plain one")
     for name, value in project.get("env", {}).items():
         if not re.fullmatch(r"[^=\s\0]+", name) or "\0" in value:
             raise document.error((*path, "env", name), "is not an environment variable; write NAME: value")
@@ -109,8 +111,10 @@ def _pattern_fault(pattern: str) -> str:
 
     if {".", ".."} & set(pattern.removeprefix("!").split("/")):
         return "never matches; write it from the top of the repository, without ./ or ../"
-    if re.search(r"\{.*,.*\}", pattern):
+    if re.search(r"\{[^{},]*,[^{}]*\}", pattern):
         return "has braces, which gitignore patterns lack; write one pattern for each choice"
+    if pattern.startswith(("\N{LEFT DOUBLE QUOTATION MARK}", "\N{LEFT SINGLE QUOTATION MARK}")):
+        return "has curly quotes; retype them as straight ones"
     if re.search(r"\w\\[\w*]", pattern):
         return "has a backslash; separate folders with /"
     try:

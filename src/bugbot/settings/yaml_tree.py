@@ -14,6 +14,7 @@ ALIAS_FACTOR = 4  # aliases may add this many times the byte limit
 NODE_WEIGHT = 16  # what one value counts for, on top of its text
 
 QUOTE_IT = "put the value in quotes"
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels; flatten it"
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -55,11 +56,20 @@ def _syntax_error(error: yaml.MarkedYAMLError, data: bytes, source: str) -> Usag
     began_earlier = any(word in context for word in ("quoted", "flow", "simple key"))
     mark = (began_earlier and error.context_mark) or error.problem_mark
     index = mark.line if mark else 0
-    text = b"".join(data.splitlines()[index : index + 1])
+    if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may reach its own limit first
+        return file_error(source, index + 1, TOO_DEEP)
+    lines = data.splitlines()
+    text = b"".join(lines[index : index + 1])
     if text.lstrip(b" ").startswith(b"\t"):
         return file_error(source, index + 1, "a tab is used to indent; YAML needs spaces")
     if text.startswith((b"<<<<<<<", b"=======", b">>>>>>>")):
         return file_error(source, index + 1, "a merge conflict marker is left in the file; resolve the conflict")
+    if text.startswith(b"```"):
+        return file_error(source, index + 1, "a Markdown code fence is left in the file; remove the ``` lines")
+    # A no-break space after a colon is noticed only on the next line.
+    for near in (max(index - 1, 0), index):
+        if "\N{NO-BREAK SPACE}".encode() in b"".join(lines[near : near + 1]):
+            return file_error(source, near + 1, "not valid YAML: has a no-break space; retype it as a plain one")
     if "alias" in context:
         return file_error(source, index + 1, f"* starts an alias in YAML; {QUOTE_IT}")
     cause = f"{error.problem} {context}".strip()
@@ -117,7 +127,7 @@ class _Builder:
 
     def check_depth(self, depth: int, line: int) -> None:
         if depth > MAX_DEPTH:
-            raise file_error(self.source, line, f"nested deeper than the limit of {MAX_DEPTH} levels; flatten it")
+            raise file_error(self.source, line, TOO_DEEP)
 
     def mapping(self, children: list[Node]) -> dict[str, Node]:
         entries: dict[str, Node] = {}
