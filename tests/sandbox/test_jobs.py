@@ -76,6 +76,11 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     assert site.python(source).output == "[1] bugbot\n"
 
 
+def test_a_job_can_make_its_own_git_repository(site):
+    script = "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm first && git ls-files"
+    assert site.sh(script) == Result(0, "app.txt\n")
+
+
 def test_loopback_is_there_when_promised(site):
     source = """
 import os, pwd, socket

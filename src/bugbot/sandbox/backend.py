@@ -21,6 +21,8 @@ _ENVIRONMENT = {
     "LANG": "C.UTF-8",
     "USER": "bugbot",
     "LOGNAME": "bugbot",
+    "GIT_CONFIG_NOSYSTEM": "1",  # git gives up when it sees these files but may not read them
+    "GIT_ATTR_NOSYSTEM": "1",
 }
 # Printed from inside, to tell a sandbox that failed from a command that failed.
 _STARTED = "<bugbot:started>"

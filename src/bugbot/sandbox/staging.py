@@ -1,5 +1,6 @@
 """Putting a job's files in place and taking its results out, without ever following a link to the outside."""
 
+import math
 import os
 import stat
 import sys
@@ -14,6 +15,7 @@ from bugbot.text import decode
 
 COLLECT_BYTES = 256 << 20
 _COPY_SECONDS = 600
+_COPIERS = 4
 
 
 def relative(name: str) -> PurePosixPath:
@@ -38,8 +40,14 @@ def locate(root: Path, name: str) -> Path:
 
 def copy_tree(tree: Path, target: Path) -> None:
     """A real copy, or a clone where the file system has them; never hard links, which share content and mode."""
-    flags = "-RPpc" if sys.platform == "darwin" else "-RPp"
-    copied = supervise(["cp", flags, str(tree), str(target)], cwd="/", env={"PATH": os.defpath}, seconds=_COPY_SECONDS)
+    target.mkdir()
+    entries = [os.fsencode(entry) + b"\0" for entry in tree.iterdir()]
+    if not entries:
+        return
+    copy = f'exec cp {"-RPpc" if sys.platform == "darwin" else "-RPp"} "$@" "$0"'
+    share = math.ceil(len(entries) / _COPIERS)
+    argv = ["xargs", "-0", f"-P{_COPIERS}", f"-n{share}", "sh", "-c", copy, str(target)]
+    copied = supervise(argv, cwd="/", env={"PATH": os.defpath}, seconds=_COPY_SECONDS, stdin=b"".join(entries))
     if copied.exit_code:
         cause = decode(copied.output).partition("\n")[0] or "stopped"
         raise SandboxError(f"could not copy the snapshot to {target.parent}: {cause}")
