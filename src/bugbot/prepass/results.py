@@ -39,3 +39,4 @@ class SuiteReport(Struct, kw_only=True):
     flaky: list[str] = []
     removed: list[str] = []  # ran on base; missing or skipped on head
     problems: list[str] = []  # each a cause and its remedy; any of them rules out ALL_CLEAN
+    notes: list[str] = []  # worth telling, but no gap in the review

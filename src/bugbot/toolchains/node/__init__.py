@@ -1,0 +1,1 @@
+"""Node: finding the packages, and running vitest, jest, mocha and node:test."""

@@ -1,0 +1,1 @@
+"""Python: finding the interpreter, and running pytest, unittest and Django tests."""

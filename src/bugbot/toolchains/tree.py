@@ -1,0 +1,84 @@
+"""Reading an exported snapshot on the host. Links are never followed."""
+
+import os
+import posixpath
+from collections.abc import Iterable
+from functools import lru_cache
+from pathlib import Path
+
+from bugbot.text import decode
+
+MAX_READ_BYTES = 4_000_000
+TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "spec", "specs"})
+DATA_FOLDERS = frozenset({"fixtures", "__fixtures__", "testdata", "test_data", "test-data", "node_modules"})
+ASIDE_FOLDERS = DATA_FOLDERS | {"docs", "example", "examples", "samples", "templates", "third_party", "vendor"}
+
+
+class Tree:
+    """The regular files of a snapshot, by relative path. The top folder is ""."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.files = frozenset(_regular_files(path, ""))
+        self.folders = frozenset(folder for file in self.files for folder in ancestors(file))
+
+    def data(self, file: str) -> bytes:
+        """Empty for whatever is not a regular file of the tree."""
+        if file not in self.files:
+            return b""
+        with (self.path / file).open("rb") as stream:
+            return stream.read(MAX_READ_BYTES)
+
+    def text(self, file: str) -> str:
+        return decode(self.data(file))
+
+    def has(self, folder: str, *names: str) -> bool:
+        return any(join(folder, name) in self.files for name in names)
+
+    def under(self, folder: str) -> list[str]:
+        return sorted(file for file in self.files if inside(file, folder))
+
+
+@lru_cache(maxsize=8)
+def open_tree(path: Path) -> Tree:
+    return Tree(path)
+
+
+def _regular_files(top: Path, folder: str) -> Iterable[str]:
+    with os.scandir(top / folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                yield from _regular_files(top, join(folder, entry.name))
+            elif entry.is_file(follow_symlinks=False):
+                yield join(folder, entry.name)
+
+
+def join(*parts: str) -> str:
+    path = posixpath.normpath(posixpath.join(*parts))
+    return "" if path == "." else path
+
+
+def ancestors(path: str) -> list[str]:
+    """The folders that hold `path`, nearest first."""
+    parts = path.split("/")
+    return ["/".join(parts[:length]) for length in reversed(range(len(parts)))]
+
+
+def upwards(folder: str) -> list[str]:
+    return [folder, *ancestors(folder)] if folder else [""]
+
+
+def inside(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(folder + "/")
+
+
+def relative(path: str, folder: str) -> str:
+    return posixpath.relpath(f"/{path}", f"/{folder}")
+
+
+def in_folder_named(path: str, names: frozenset[str]) -> bool:
+    return not names.isdisjoint(path.split("/")[:-1])
+
+
+def stem(path: str) -> str:
+    return posixpath.basename(path).split(".")[0]
