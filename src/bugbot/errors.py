@@ -1,4 +1,6 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and the exit codes."""
+
+EXIT_BUGS, EXIT_USAGE, EXIT_INCOMPLETE, EXIT_INTERRUPTED = 1, 2, 3, 130
 
 
 class UsageError(Exception):

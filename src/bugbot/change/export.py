@@ -58,7 +58,8 @@ def link_tree(source: str, target: str) -> None:
 
 
 def update_reading_copy(store: ObjectStore, folder: Path, tree: str) -> None:
-    """Make `folder` show `tree`, for agents. It shares no file with the sandbox, and a link is a file naming its target."""
+    """Make `folder` show `tree`, for agents. It shares no file with the sandbox, and a link is a file naming
+    its target."""
     marker = folder.with_suffix(".tree")
     with locked(folder.with_suffix(".lock")):
         shown = marker.read_text() if marker.exists() and folder.exists() else ""

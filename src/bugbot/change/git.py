@@ -88,7 +88,8 @@ class Repository:
         return name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else ""
 
     def without_filters(self) -> dict[str, str]:
-        """Environment that turns off every clean and smudge filter: they would run the repository's code unsandboxed."""
+        """Environment that turns off every clean and smudge filter: they would run the repository's code
+        unsandboxed."""
         keys = self.ask("config", "--name-only", "--get-regexp", r"^filter\.").splitlines()
         off = {"clean": "", "smudge": "", "process": "", "required": "false"}
         pairs = {f"{key.rpartition('.')[0]}.{name}": value for key in keys for name, value in off.items()}

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from bugbot.change.classify import TOO_LARGE, is_secret
@@ -28,7 +29,8 @@ def refuse_unfinished_merge(repo: Repository) -> None:
         raise UsageError(f"{path} has an unresolved merge conflict; resolve it and `git add` it, then try again")
 
 
-def take_snapshot(store: ObjectStore, staged: bool = False) -> Snapshot:
+def take_snapshot(store: ObjectStore, staged: bool = False, ignore: Collection[str] = ()) -> Snapshot:
+    """`ignore` names untracked files that are no part of the change, such as the report being written."""
     repo = store.repo
     with store.scratch() as folder:
         env = {"GIT_INDEX_FILE": str(folder / "index")} | repo.without_filters()
@@ -39,7 +41,7 @@ def take_snapshot(store: ObjectStore, staged: bool = False) -> Snapshot:
             return Snapshot(store.create("write-tree", env=env))
         rows = split_paths(store.git("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard", env=env))
         edited = [row[2:] for row in rows if row[0] != "?"]
-        others = [row[2:] for row in rows if row[0] == "?"]
+        others = [row[2:] for row in rows if row[0] == "?" and row[2:] not in ignore]
         if len(others) > MAX_UNTRACKED_FILES:
             raise UsageError(
                 f"{len(others):,} untracked files is over the limit of {MAX_UNTRACKED_FILES:,}; "

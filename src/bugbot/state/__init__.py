@@ -1,0 +1,1 @@
+"""The state file: all that a run knows. Only the engine writes it."""
