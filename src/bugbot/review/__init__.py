@@ -1,0 +1,1 @@
+"""The review: hunt, prove and judge until a fresh round adds nothing."""

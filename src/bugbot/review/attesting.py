@@ -1,0 +1,87 @@
+"""Writing the receipt for a head on which every gate holds, and withdrawing one that no longer does."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from bugbot.change.classify import is_kind, is_test, skip_reason
+from bugbot.change.files import printable
+from bugbot.change.git import run_git, split_paths
+from bugbot.files import write_atomically
+from bugbot.receipts import Receipt, receipt_path
+from bugbot.review.coverage import counted_sweeps, rules_digest
+from bugbot.review.standing import blocking
+from bugbot.review.verdict import head_is_clean
+from bugbot.state.model import State
+from bugbot.workspace import Workspace
+
+MAX_SCRATCH_FILES = 50
+
+
+def attest(workspace: Workspace, state: State) -> Path | None:
+    if state.mode != "review":
+        return None
+    path = receipt_path(workspace.repo, state.head, state.subject.base_tree)
+    if head_is_clean(state):
+        write_atomically(path, msgspec.json.format(msgspec.json.encode(receipt_of(workspace, state))))
+        return path
+    if blocking(state) and not state.request.whole:
+        path.unlink(missing_ok=True)
+    return None
+
+
+def receipt_of(workspace: Workspace, state: State) -> Receipt:
+    subject, config = state.subject, state.config
+    assert state.prepass
+    return Receipt(
+        written=datetime.now(UTC).isoformat(timespec="seconds"),
+        base_commit=subject.base_commit,
+        base_tree=subject.base_tree,
+        tree=state.head,
+        files={printable(c.path): c.after for c in workspace.store.changes(subject.base_tree, state.head)},
+        skipped={file.path: file.skipped for file in state.files if file.skipped},
+        scratch=unused_scratch(workspace, state),
+        settings={
+            "angles": [angle.id for angle in state.angles],
+            "rules": rules_digest(state),
+            **{name: getattr(config, name) for name in ("agent", "model", "hunters", "exclude", "setup", "test")},
+        },
+        dismissals={
+            finding.id: f"{finding.title}: {finding.dismissed}" for finding in state.causes if finding.dismissed
+        },
+        evidence={
+            "sandbox": state.prepass.sandbox,
+            "linters": state.prepass.lint.tools,
+            "tests": state.prepass.suite,
+            "rounds": sorted({sweep.round for sweep in counted_sweeps(state)}),
+            "tasks": Counter(task.role for task in state.tasks_with("done")),
+            "findings": {finding.id: f"{finding.status}: {finding.title}" for finding in state.causes},
+        },
+    )
+
+
+def unused_scratch(workspace: Workspace, state: State) -> list[str]:
+    """The untracked files that no other file mentions and no tool loads by name."""
+    base = workspace.store.entries(state.subject.base_tree) if state.subject.untracked else {}
+    candidates = [path for path in state.subject.untracked if path not in base and not is_kind("implicit", path)]
+    unused = []
+    for path in candidates[:MAX_SCRATCH_FILES]:
+        name = PurePosixPath(path).name.partition(".")[0]
+        found = run_git(
+            workspace.repo.root, "grep", "-lzwF", "--no-color", "-e", name, state.head, "--", env=workspace.store.env
+        )
+        users = {hit.partition(":")[2] for hit in split_paths(found.stdout)} - {path}
+        if found.returncode <= 1 and not users and not is_among_siblings(workspace, state, path):
+            unused.append(path)
+    return unused
+
+
+def is_among_siblings(workspace: Workspace, state: State, path: str) -> bool:
+    """A file in a folder of tracked files of its type may be loaded by listing that folder, as plug-ins are."""
+    own = PurePosixPath(path)
+    if str(own.parent) == "." or is_test(path) or skip_reason(path) == "prose":
+        return False
+    tracked = workspace.store.entries(state.head).keys() - set(state.subject.untracked)
+    return any(other.parent == own.parent and other.suffix == own.suffix for other in map(PurePosixPath, tracked))
