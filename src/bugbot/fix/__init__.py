@@ -1,0 +1,1 @@
+"""Fixing on a side branch: scoped edits, tests, verifiers, and `apply`."""
