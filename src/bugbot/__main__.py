@@ -1,0 +1,3 @@
+from bugbot.cli.main import main
+
+main()
