@@ -68,6 +68,8 @@ class Repo:
             shutil.copytree(ours / name, self.site_packages / name)
         if with_pytest:
             shutil.copy(ours / "py.py", self.site_packages)
+            metadata = next(ours.glob("pluggy-*.dist-info"))
+            shutil.copytree(metadata, self.site_packages / metadata.name)
         if editable is not None:
             (self.site_packages / "editable.pth").write_text(f"{self.path / editable}\n")
         return self

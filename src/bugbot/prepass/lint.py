@@ -2,11 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from bugbot.prepass import ruff_check
+from bugbot.prepass.project_linters import in_use, run_linter
 from bugbot.prepass.results import Hit, LintReport
+from bugbot.sandbox.base import SandboxError
 from bugbot.toolchains.base import CannotRun
 from bugbot.toolchains.tree import Tree, open_tree
 from bugbot.toolchains.workbench import Workbench
@@ -31,7 +34,44 @@ def lint(
             report.tools.append("ruff")
         except CannotRun as error:
             report.problems.append(f"ruff did not run: {error}.")
+    try:
+        for linter, folder, files in in_use(old, new, changed) if project_linters else ():
+            _compare(
+                partial(run_linter, bench, linter, old, folder=folder), linter.name, old, new, files, renamed, report
+            )
+    except SandboxError as error:
+        report.problems.append(f"The project's linters were not run: {error}")
     return report
+
+
+def _compare(
+    run: Callable[..., list[Hit]],
+    name: str,
+    old: Tree,
+    new: Tree,
+    files: list[str],
+    renamed: Mapping[str, str],
+    report: LintReport,
+) -> None:
+    """A linter that runs on neither side is the project's own affair. One that the change breaks is a gap."""
+    old_files = [path for file in files if (path := renamed.get(file, file)) in old.files]
+    after, failure = [], None
+    try:
+        after = run(new, files=files)
+    except CannotRun as error:
+        failure = error
+    try:
+        before = run(old, files=old_files) if after or failure else []
+    except CannotRun as error:
+        report.notes.append(f"The project's {name} was left out, because it does not run on base: {error}.")
+        return
+    if failure and old_files:
+        report.problems.append(f"The project's {name} runs on base but not on head: {failure}. Run it, and mend that.")
+    elif failure:
+        report.notes.append(f"The project's {name} was left out, because it does not run: {failure}.")
+    else:
+        report.hits += new_hits(before, after, old, new, renamed)
+        report.tools += [name] * (name not in report.tools)
 
 
 def new_hits(

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from bugbot.sandbox.base import Result
 from bugbot.toolchains.host import Host
-from bugbot.toolchains.outcomes import ProofRun, TestRun
+from bugbot.toolchains.outcomes import ProofRun, TestRun, headline
 from bugbot.toolchains.tree import (
     ASIDE_FOLDERS,
     DATA_FOLDERS,
@@ -140,6 +140,13 @@ class Toolchain(ABC):
     @abstractmethod
     def test(self, site: Site, only: Sequence[str] | None) -> TestRun:
         """Run the project's tests: all, or at least those in the files `only`."""
+
+
+def check_starts(site: Site, command: str) -> None:
+    result = site.run(command)
+    if result.exit_code:
+        cause = headline(result.output)
+        raise CannotRun(f"`{command}` fails in the sandbox ({cause}). Add the folder that it needs to `sandbox.read`")
 
 
 def nearest_test(tests: Sequence[str], near: str) -> str | None:

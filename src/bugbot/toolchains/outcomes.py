@@ -164,7 +164,7 @@ def headline(output: str) -> str:
     text = re.split(r"^(?:During handling of the above|The above exception was the direct).*", text, flags=re.M)[-1]
     found = next((match[1] for pattern in _HEADLINES if (match := pattern.search(text))), None)
     line = found or next(reversed(text.strip().splitlines()), "no output")
-    return " ".join(line.split())[:300]
+    return " ".join(line.split())[:300].removesuffix(".")
 
 
 _SETUP_CAUSES = [

@@ -94,11 +94,10 @@ class ProjectSite:
         files: Mapping[str, bytes] | None = None,
         env: Mapping[str, str] | None = None,
         collect: Sequence[str] = (),
-        prepared: bool = True,
     ) -> Result:
-        """With `prepared` off, services and `setup` are left out. Raises CannotRun."""
+        """Raises CannotRun."""
         sandbox = self._open_sandbox()
-        projects = self._settings if prepared else {}
+        projects = self._settings
         services = sorted({name for project in projects.values() for name in project.services})
         tools = [*self.tools, *(service_tools(name, sandbox) for name in services)]
         setups = [_in_folder(folder, project.setup) for folder, project in projects.items() if project.setup]

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from bugbot.text import decode
 
-MAX_READ_BYTES = 4_000_000
 TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "spec", "specs"})
 DATA_FOLDERS = frozenset({"fixtures", "__fixtures__", "testdata", "test_data", "test-data", "node_modules"})
 ASIDE_FOLDERS = DATA_FOLDERS | {"docs", "example", "examples", "samples", "templates", "third_party", "vendor"}
@@ -21,19 +20,22 @@ class Tree:
         self.path = path
         self.files = frozenset(_regular_files(path, ""))
         self.folders = frozenset(folder for file in self.files for folder in ancestors(file))
+        self._by_folder: dict[str, list[str]] = {}
+        for file in sorted(self.files):
+            self._by_folder.setdefault(posixpath.dirname(file), []).append(file)
 
     def data(self, file: str) -> bytes:
         """Empty for whatever is not a regular file of the tree."""
-        if file not in self.files:
-            return b""
-        with (self.path / file).open("rb") as stream:
-            return stream.read(MAX_READ_BYTES)
+        return (self.path / file).read_bytes() if file in self.files else b""
 
     def text(self, file: str) -> str:
         return decode(self.data(file))
 
     def has(self, folder: str, *names: str) -> bool:
         return any(join(folder, name) in self.files for name in names)
+
+    def in_folder(self, folder: str) -> list[str]:
+        return self._by_folder.get(folder, [])
 
     def under(self, folder: str) -> list[str]:
         return sorted(file for file in self.files if inside(file, folder))

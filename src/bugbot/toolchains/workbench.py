@@ -11,11 +11,13 @@ from bugbot.sandbox.base import Result, Sandbox, SandboxError
 from bugbot.settings.config import Config
 from bugbot.text import count
 from bugbot.toolchains.base import CannotRun, Toolchain, proof_name
+from bugbot.toolchains.go import Go
 from bugbot.toolchains.host import Host
 from bugbot.toolchains.node.toolchain import Node
 from bugbot.toolchains.outcomes import ProofRun, not_run, proof_from_script
 from bugbot.toolchains.projects import all_projects
 from bugbot.toolchains.python.toolchain import Python
+from bugbot.toolchains.rust import Rust
 from bugbot.toolchains.site import ProjectSite, configured
 from bugbot.toolchains.tree import DATA_FOLDERS, Tree, in_folder_named, join, open_tree
 
@@ -32,7 +34,7 @@ class Workbench:
     def __init__(self, checkout: Path, workspace: Path, config: Config) -> None:
         self.checkout, self.workspace, self.config = checkout, workspace, config
         self.host = Host(checkout)
-        self.toolchains: list[Toolchain] = [Python(self.host), Node(self.host)]
+        self.toolchains: list[Toolchain] = [Python(self.host), Node(self.host), Go(self.host), Rust(self.host)]
         self._sandbox: Sandbox | None = None
         self._opening = threading.Lock()
 

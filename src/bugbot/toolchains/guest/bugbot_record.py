@@ -5,6 +5,7 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import inspect
 import os
 import re
 import sys
@@ -95,7 +96,7 @@ def _unittest_outcome(test: Any, status: str, output: str = "") -> dict[str, Any
     if fixture:
         module = fixture[2] if fixture[2] in sys.modules else fixture[2].rpartition(".")[0]
     file = getattr(sys.modules.get(module), "__file__", None) or sys.argv[0]
-    line = getattr(getattr(method, "__code__", None), "co_firstlineno", 1)
+    line = getattr(getattr(method and inspect.unwrap(method), "__code__", None), "co_firstlineno", 1)
     return outcome(os.path.abspath(file), name.replace(module + ".", "", 1), status, line, output)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.util
 import inspect
@@ -74,7 +75,7 @@ def include_test_functions() -> None:
             if inspect.iscoroutine(result):
                 importlib.import_module("asyncio").run(result)
 
-        test.__name__, test.__module__ = function.__qualname__, function.__module__
+        functools.update_wrapper(test, function).__name__ = function.__qualname__
         return unittest.FunctionTestCase(test)
 
     def load_all(self: Any, module: Any, *arguments: Any, **options: Any) -> Any:

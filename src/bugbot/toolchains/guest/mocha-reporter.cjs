@@ -9,7 +9,7 @@ const loadFiles = Mocha.prototype.loadFilesAsync
 Mocha.prototype.loadFilesAsync = async function (...args) {
   const setUp = [].concat(this.options.file || []).map(file => path.resolve(file))
   const files = only ? [...setUp, ...only.map(file => path.join(process.env.BUGBOT_TREE, file))] : this.files
-  for (const file of files) {
+  for (const file of new Set(files.map(each => path.resolve(each)))) {
     this.files = [file]
     await loadFiles.apply(this, args).catch(error => ended(file, '', 'failed', explain(error)))
   }

@@ -5,11 +5,10 @@ const { fileURLToPath } = require('url')
 
 // Vite bundles its config into node_modules, which is read-only here. It looks elsewhere only on EACCES.
 const mkdir = fs.promises.mkdir
-fs.promises.mkdir = (...args) =>
-  mkdir(...args).catch(error => {
-    if (error.code === 'EROFS') error.code = 'EACCES'
-    throw error
-  })
+fs.promises.mkdir = (folder, ...rest) =>
+  String(folder).endsWith('/node_modules/.vite-temp')
+    ? Promise.reject(Object.assign(new Error('node_modules is read-only'), { code: 'EACCES' }))
+    : mkdir(folder, ...rest)
 
 if (process.env.BUGBOT_LOADED) logLoadedFiles(process.env.BUGBOT_LOADED, process.env.BUGBOT_TREE + '/')
 require('module').syncBuiltinESMExports()
@@ -27,8 +26,8 @@ function logLoadedFiles(log, tree) {
     const full = String(file).startsWith('file:///') ? fileURLToPath(file) : path.resolve(String(file))
     if (full.startsWith(tree) && !full.includes('/node_modules/')) write(full.slice(tree.length))
   }
-  // What another program reads is not seen.
-  const noteProgram = program => /(^|\/)(node|esbuild)$/.test(program) || write('*')
+  // What another program reads is not seen. Vitest's pool counts the processors with a shell command.
+  const noteProgram = program => /(^|\/)(node|esbuild)$|^cat \/proc\/cpuinfo/.test(program) || write('*')
   const watch = (owner, names, see) => {
     for (const name of names) {
       owner[name] = new Proxy(owner[name], {

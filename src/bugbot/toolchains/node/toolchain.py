@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from bugbot.sandbox.base import SCRATCH, TREE, Result
 from bugbot.text import decode
-from bugbot.toolchains.base import GUEST, CannotRun, Site, Toolchain, Tools, nearest_test, proof_name
+from bugbot.toolchains.base import GUEST, CannotRun, Site, Toolchain, Tools, check_starts, nearest_test, proof_name
 from bugbot.toolchains.host import home_folder, installation, which
 from bugbot.toolchains.node.runners import run_tests
 from bugbot.toolchains.node.scripts import TestCommand, default_command, steps, test_commands
@@ -21,7 +21,6 @@ from bugbot.toolchains.outcomes import (
     ProofRun,
     TestRun,
     by_exit_code,
-    headline,
     not_run,
     proof_from_script,
     proof_from_tests,
@@ -150,12 +149,7 @@ class Node(Toolchain):
         return ""
 
     def check(self, site: Site, changed: Sequence[str]) -> list[str]:
-        result = site.run("node -e 0")
-        if result.exit_code:
-            cause = headline(result.output)
-            raise CannotRun(
-                f"Node does not start in the sandbox ({cause}). Add the folder that it needs to `sandbox.read`"
-            )
+        check_starts(site, "node -e 0")
         needed = manifest(site.tree, site.root).dependencies
         if needed and not any(self.has_package(site, name) for name in needed):
             return [

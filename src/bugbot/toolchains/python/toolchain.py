@@ -62,7 +62,9 @@ class Python(Toolchain):
 
     def is_test(self, tree: Tree, file: str) -> bool:
         name = posixpath.basename(file)
-        named = name.startswith("test") or name.endswith(("_test.py", "_tests.py"))
+        # Inside a package, test.py and testing.py are helpers for the package's users.
+        prefixes = ("test_", "tests") if tree.has(posixpath.dirname(file), "__init__.py") else ("test",)
+        named = name.startswith(prefixes) or name.endswith(("_test.py", "_tests.py"))
         candidate = name != "conftest.py" and (named or in_folder_named(file, TEST_FOLDERS))
         return candidate and bool(HAS_TESTS.search(tree.text(file)))
 
