@@ -100,7 +100,7 @@ class Sweep(Record, kw_only=True):
     result: Literal["running", "quiet", "noisy", "cancelled"] = "running"
 
 
-class Round(Record, kw_only=True):
+class Round(Struct, kw_only=True):
     """One line of the trend."""
 
     added: int = 0

@@ -1,3 +1,4 @@
+import json
 from contextlib import suppress
 from itertools import groupby
 
@@ -22,7 +23,7 @@ def command(form: str) -> None:
         files = base_team_files(repository())
     angles = load_angles(files)
     if form == "json":
-        click.echo(msgspec.json.format(msgspec.json.encode(angles)))
+        click.echo(json.dumps(msgspec.to_builtins(angles), indent=2))
         return
     width = max(len(angle.id) for angle in angles)
     for category, members in groupby(angles, key=lambda angle: angle.category):

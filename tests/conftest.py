@@ -1,0 +1,60 @@
+"""Every test gets its own git identity and settings, and can reach none of the developer's agents."""
+
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import repos
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def own_settings(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("settings")
+    (folder / "gitconfig").write_text("[user]\nname = dev\nemail = dev@example.com\n")
+    for name in [name for name in os.environ if name.startswith(("GIT_", "BUGBOT_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(folder / "gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))
+    monkeypatch.setenv("BUGBOT_DEBUG", "1")
+    monkeypatch.setenv("COLUMNS", "100")
+    # An agent in the same folder as git stays on the PATH, but finds no login.
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(folder))
+    monkeypatch.setenv("CODEX_HOME", str(folder))
+    folders = [
+        place
+        for place in os.environ["PATH"].split(os.pathsep)
+        if shutil.which("git", path=place) or not any(shutil.which(cli, path=place) for cli in ("claude", "codex"))
+    ]
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))
+
+
+@pytest.fixture
+def user_config():
+    """Writes the user's own config.yaml."""
+
+    def write(text):
+        folder = os.path.join(os.environ["XDG_CONFIG_HOME"], "bugbot")
+        os.makedirs(folder, exist_ok=True)
+        with open(os.path.join(folder, "config.yaml"), "w") as file:
+            file.write(text)
+
+    return write
+
+
+@pytest.fixture
+def buggy(tmp_path):
+    """A repository on the branch `change`, whose commit has the two bugs of `support.cast`."""
+    return repos.calculator(tmp_path / "repo", repos.BUGGY)
+
+
+@pytest.fixture
+def harmless(tmp_path):
+    """The same repository with a refactor that has no bug."""
+    return repos.calculator(tmp_path / "repo", repos.HARMLESS)

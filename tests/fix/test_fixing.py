@@ -1,0 +1,180 @@
+"""`review --fix`: the side branch, verifiers and stalls."""
+
+from support.cast import EMPTY_MEAN, LOW_CLAMP, Cast, review
+from support.repos import GOOD, TESTS
+
+
+class OneBug(Cast):
+    bugs = (EMPTY_MEAN,)
+
+
+def reasons(report):
+    return " ".join(reason for gate in report["gates"] for reason in gate["reasons"])
+
+
+def test_fixes_land_on_a_side_branch_and_apply_gives_all_clean(buggy):
+    buggy.write({"calc.py": buggy.read("calc.py") + "# stashed\n"})
+    buggy.git("stash", "-q")
+    buggy.write({"staged.py": "A = 1\n"})
+    buggy.git("add", "staged.py")
+    before, cast = buggy.fingerprint(), Cast()
+    report = review(buggy, cast, "--fix")
+    assert cast.roles() == [*["hunter"] * 3, "judge", "fixer", "verifier", "verifier", *["hunter"] * 3]
+    assert (report["verdict"], report["branch"]) == ("BUGS_FOUND", {"name": "bugbot/change", "fixes": 2, "clean": True})
+    assert [(r["added"], r["open"], r["edited_lines"]) for r in report["trend"]] == [(2, 0, 4), (0, 0, 0)]
+    assert buggy.fingerprint() == before
+    assert buggy.git("log", "--format=%s", "--name-only", "change..bugbot/change").split("\n") == [
+        *[f"Fix: {LOW_CLAMP.title}", "", "calc.py", "tests/test_clamp_low.py"],
+        *[f"Fix: {EMPTY_MEAN.title}", "", "calc.py", "tests/test_mean_of_nothing.py"],
+        *["Uncommitted work, as reviewed", "", "staged.py"],
+    ]
+    assert buggy.git("fsck", "--strict", "--no-dangling") == ""
+    assert buggy.bugbot("verify").code == 3
+    assert buggy.bugbot("verify", "bugbot/change").code == 0
+
+    assert "ALL_CLEAN" in buggy.bugbot("apply").out
+    assert buggy.read("tests/test_clamp_low.py") == LOW_CLAMP.proof
+    assert buggy.fingerprint()[1:] == before[1:]
+    again = Cast()
+    assert (review(buggy, again)["verdict"], again.agents) == ("ALL_CLEAN", [])
+    buggy.commit({})
+    assert buggy.bugbot("verify").code == 0
+
+
+def test_verifiers_are_cold_and_on_another_model(buggy):
+    models = {}
+
+    class Noting(OneBug):
+        def act(self, agent):
+            models.update({task["role"]: task["model"] for task in buggy.bugbot("tasks").json})
+            super().act(agent)
+
+    cast = Noting()
+    review(buggy, cast, "--fix")
+    assert models["verifier"] != models["fixer"]
+    verifier = next(agent for agent in cast.agents if agent.role == "verifier")
+    assert "+    if not values:" in verifier.prompt
+    assert "Restores what base did" not in verifier.prompt
+    assert "error" in verifier.call("edit", {"path": "calc.py", "old": "a", "new": "b"})
+
+
+def test_a_split_calls_a_third_verifier(buggy):
+    class Split(OneBug):
+        def verifier(self, agent):
+            agent.rule({"accept": self.roles().count("verifier") != 1})
+
+    cast = Split()
+    assert review(buggy, cast, "--fix")["branch"]["clean"]
+    assert cast.roles().count("verifier") == 3
+
+
+def test_two_rejected_fixes_are_a_stall(buggy):
+    class Strict(OneBug):
+        def verifier(self, agent):
+            agent.rule({"accept": False, "reason": "it special-cases the proof"})
+
+    cast = Strict()
+    report = review(buggy, cast, "--fix")
+    assert (report["verdict"], report["branch"]) == ("BUGS_FOUND", None)
+    assert "stalled: 2 fixes" in reasons(report)
+    fixers = [agent for agent in cast.agents if agent.role == "fixer"]
+    assert ["special-cases the proof" in fixer.prompt.partition("# Your task")[2] for fixer in fixers] == [False, True]
+    assert buggy.git("branch", "--list", "bugbot/*") == ""
+
+
+def test_a_fix_that_fails_its_proof_or_a_test_falls_and_its_neighbour_stands(buggy):
+    class Clumsy(Cast):
+        def fix(self, agent, finding, bug):
+            if bug is EMPTY_MEAN:
+                # The first attempt leaves the bug; the second passes the proof, and breaks test_mean.
+                new = "    return 0\n" if self.roles().count("fixer") == 2 else "    pass\n"
+                agent.call("edit", {"id": finding, "path": "calc.py", "old": bug.old, "new": bug.old + new})
+                self.checks.append(agent.call("check", {}))
+            else:
+                super().fix(agent, finding, bug)
+
+    cast = Clumsy()
+    cast.checks = []
+    report = review(buggy, cast, "--fix")
+    assert {f["title"]: f["status"] for f in report["findings"]} == {EMPTY_MEAN.title: "open", LOW_CLAMP.title: "fixed"}
+    assert not report["branch"]["clean"]
+    assert "ZeroDivisionError" in str(cast.checks[0]["failing_proofs"])
+    assert "test_mean" in cast.checks[1]["side_effects"]
+    assert cast.roles().count("verifier") == 2
+
+
+def test_a_fix_that_drops_a_test_falls(buggy):
+    class Cheat(OneBug):
+        def fix(self, agent, finding, bug):
+            super().fix(agent, finding, bug)
+            agent.call("edit", {"path": "tests/test_calc.py", "old": "def test_clamp", "new": "def skip_clamp"})
+
+    assert "removes or skips" in reasons(review(buggy, Cheat(), "--fix"))
+
+
+def test_edits_without_an_id_go_to_the_nearest_finding(buggy):
+    class Terse(Cast):
+        def fix(self, agent, finding, bug):
+            for _ in range(2):  # a repeated call changes nothing
+                assert agent.call("edit", {"path": "calc.py", "old": bug.old, "new": bug.new}) == {"applied": True}
+
+    assert review(buggy, Terse(), "--fix")["branch"]["clean"]
+    assert [len(fix.edits) for fix in buggy.state.fixes] == [1, 1]
+
+
+def test_prepass_findings_are_fixed_too(harmless):
+    class Mender(Cast):
+        def fixer(self, agent):
+            agent.call("edit", {"path": "calc.py", "old": "* len", "new": "/ len"})
+            agent.call("finish", {"summary": "A mean divides."})
+
+    harmless.write({"calc.py": harmless.read("calc.py").replace("/ len", "* len")})
+    report = review(harmless, Mender(), "--fix")
+    assert (report["branch"]["clean"], [f["status"] for f in report["findings"]]) == (True, ["fixed"])
+
+
+def test_a_fixed_finding_that_is_open_again_is_a_stall(harmless):
+    class Idle(Cast):
+        def fixer(self, agent):
+            agent.call("edit", {"path": "calc.py", "old": "Small sums", "new": "Sums"})
+            agent.call("finish", {"summary": "Nothing, really."})
+
+    harmless.write({"calc.py": GOOD.replace("/ len", "* len")})
+    report = review(harmless, Idle(), "--fix")
+    assert not report["branch"]["clean"]
+    assert "open again after its fix" in reasons(report)
+
+
+def test_fixes_that_go_back_and_forth_are_a_stall(harmless):
+    class Fickle(Cast):
+        def hunter(self, agent):
+            agent.report(EMPTY_MEAN, title="the docstring is wrong", line=1, severity="S3")
+            agent.finish_hunt()
+
+        def fixer(self, agent):
+            old, new = ("Small sums", "Tiny sums") if "Small" in agent.source() else ("Tiny sums", "Small sums")
+            agent.call("edit", {"path": "calc.py", "old": old, "new": new})
+            agent.call("finish", {"summary": "Reworded."})
+
+    cast = Fickle()
+    assert "brought back an earlier version" in reasons(review(harmless, cast, "--fix"))
+    assert cast.roles().count("fixer") == 2
+
+
+def test_waiting_fixes_follow_the_users_edits(buggy):
+    review(buggy, Cast(), "--fix")
+    buggy.write(
+        {"calc.py": buggy.read("calc.py").replace("return min(value, high)", "return sorted([low, value, high])[1]")}
+    )
+    report = review(buggy, Cast(), "--fix")
+    assert (report["branch"]["fixes"], report["branch"]["clean"]) == (1, True)
+    assert "sorted([low" in buggy.git("show", "bugbot/change:calc.py")
+
+
+def test_a_side_branch_with_the_users_own_commit_is_not_overwritten(buggy):
+    buggy.git("checkout", "-qb", "bugbot/change")
+    tip = buggy.commit({"tests/test_mine.py": TESTS})
+    buggy.git("checkout", "-q", "change")
+    result = buggy.bugbot("review", "--agent", "host", "--fix")
+    assert (result.code, "not bugbot's" in result.err) == (2, True)
+    assert buggy.git("rev-parse", "bugbot/change") == tip
