@@ -19,6 +19,8 @@ COLOURS |= {"CRITICAL": "red", "HIGH": "yellow", "INFO": "blue"}
 
 
 def render(report: Report, everything: bool = False) -> str:
+    if report.tasks and not everything:  # the caller is an agent in mid-run, and the findings are still being sorted
+        return "\n".join([*headline(report), *next_steps(report)])
     parts = [
         headline(report),
         all_findings(report) if everything else worst_findings(report),
@@ -123,7 +125,7 @@ def remarks(report: Report, everything: bool) -> Iterator[str]:
         yield from labelled("Fixed", f"{count(branch.fixes, 'fix', 'fixes')} on {branch.name}; {standing}")
     yield from labelled("Stopped", report.stopped)
     gaps = [reason for gate in report.gates for reason in gate.reasons if not is_said_elsewhere(reason)]
-    yield from listed("Not checked", [] if report.tasks else gaps, everything)
+    yield from listed("Not checked", gaps, everything)
     skipped = Counter(file.reason for file in report.files if file.status == "skipped")
     yield from labelled("Skipped", ", ".join(f"{number} {reason}" for reason, number in skipped.items()))
     yield from listed("Note", report.notes, everything)
