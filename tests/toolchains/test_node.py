@@ -150,6 +150,13 @@ def test_an_unknown_runner_is_compared_by_exit_code(repo):
     assert [failure.file for failure in report.new_failures] == ["package.json"]
 
 
+@pytest.mark.parametrize("script", ["node --test", "node test/test.js"])
+def test_replacing_the_test_script_is_a_problem(repo, script):
+    maths(repo, more={"test/test.js": REQUIRE}, scripts={"test": script})
+    repo.change({}, {"package.json": '{"scripts": {"test": "true"}}'})
+    assert "another command" in repo.suites().problems[0]
+
+
 def test_a_runner_that_is_not_installed_is_a_problem(repo):
     report = maths(repo, more=suite_files(REQUIRE, "js"), scripts={"test": "jest"}).suites()
     assert "jest" in report.problems[0] and "Install" in report.problems[0]

@@ -165,7 +165,7 @@ def test_a_custom_command_by_exit_code_and_by_path(repo):
     repo.change({"api/value": "good"}, {"api/value": "bad"})
     api = Project(setup="cp value built", test='test "$(cat built)" = "$WANTED"', env={"WANTED": "good"})
     assert len(repo.suites(paths={"api/": api}).new_failures) == 1
-    assert "mostly fail" in repo.suites(test="false").problems[0]
+    assert "all fail" in repo.suites(test="false").problems[0]
     assert "absent" in repo.suites(test="absent").problems[0]
     assert "`setup`" in repo.suites(test="true", setup="echo Error: no; false").problems[0]
     assert "did you mean postgres" in repo.suites(test="true", services=["postgresql"]).problems[0]

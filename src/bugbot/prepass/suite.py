@@ -138,13 +138,18 @@ def _problem(suite: Suite, before: TestRun, after: TestRun, blamed: set[str], pa
             f"{suite} are removed or disabled by the change: {ran_before:,} passed on base, {ran_after:,} run on head. "
             "Restore them, or review this change by other means."
         )
+    if ran_before and after.by_exit_code and before.outcomes.keys() != after.outcomes.keys() and not blamed:
+        return (
+            f"{suite} are started by another command on head, which gives no result per test. "
+            "Set `test` to a command that works on both sides."
+        )
     old = [outcome for outcome in after.having("failed") if outcome.id not in blamed]
     broken_files = {outcome.file for outcome in old if outcome.covers is not None}
     working = [*after.having("passed"), *(after.outcomes[name] for name in blamed)]
     if old and (len(old) > len(working) or len(broken_files) > len({outcome.file for outcome in working})):
         cause = Counter(setup_cause(outcome.output) for outcome in old).most_common(1)[0][0]
         tally = f"{len(working):,} run, {len(old):,} fail or do not load"
-        return f"{suite} mostly fail, with or without the change ({tally}): {_causes(old)}. {remedy(cause)}."
+        return f"{suite} {'mostly' if working else 'all'} fail, with or without the change ({tally}): {_causes(old)}. {remedy(cause)}."
     if not ran_after and (after.outcomes or not partial):
         why = "all were skipped" if after.outcomes else "the runner found none"
         return f"{suite} did not run: {why}. {remedy('')}."

@@ -42,6 +42,7 @@ class TestRun(Struct, kw_only=True):
     outcomes: dict[str, Outcome] = {}
     problem: str = ""  # why the run is not whole: cause and remedy
     notes: list[str] = []
+    by_exit_code: bool = False
 
     def having(self, *statuses: Status) -> list[Outcome]:
         return [outcome for outcome in self.outcomes.values() if outcome.status in statuses]
@@ -109,7 +110,8 @@ def by_exit_code(result: Result, command: str, file: str, root: str) -> TestRun:
     if result.exit_code:
         outcome.status, outcome.covers = "failed", root
         outcome.output = result.output or f"exit code {result.exit_code}"
-    return TestRun(outcomes=index([outcome]), notes=[f"`{command}` gives no result per test: it counts as one test"])
+    note = f"`{command}` gives no result per test: it counts as one test"
+    return TestRun(outcomes=index([outcome]), notes=[note], by_exit_code=True)
 
 
 def proof_from_tests(run: TestRun, result: Result) -> ProofRun:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -21,7 +22,8 @@ class Tree:
         self.files = frozenset(_regular_files(path, ""))
         self.folders = frozenset(folder for file in self.files for folder in ancestors(file))
         self._by_folder: dict[str, list[str]] = {}
-        for file in sorted(self.files):
+        self._sorted = sorted(self.files)
+        for file in self._sorted:
             self._by_folder.setdefault(posixpath.dirname(file), []).append(file)
 
     def data(self, file: str) -> bytes:
@@ -38,7 +40,10 @@ class Tree:
         return self._by_folder.get(folder, [])
 
     def under(self, folder: str) -> list[str]:
-        return sorted(file for file in self.files if inside(file, folder))
+        if not folder:
+            return self._sorted
+        # "0" is the character after "/".
+        return self._sorted[bisect_left(self._sorted, f"{folder}/") : bisect_left(self._sorted, f"{folder}0")]
 
 
 @lru_cache(maxsize=8)

@@ -15,7 +15,7 @@ from bugbot.text import decode
 from bugbot.toolchains.base import GUEST, CannotRun, Site, Toolchain, Tools, check_starts, nearest_test, proof_name
 from bugbot.toolchains.host import home_folder, installation, which
 from bugbot.toolchains.node.runners import run_tests
-from bugbot.toolchains.node.scripts import TestCommand, default_command, steps, test_commands
+from bugbot.toolchains.node.scripts import TestCommand, default_command, test_commands
 from bugbot.toolchains.outcomes import (
     LOADED,
     ProofRun,
@@ -237,8 +237,8 @@ class Node(Toolchain):
         package = manifest(site.tree, site.root)
         commands = self._commands(site)
         if not commands:
-            script = " && ".join(" ".join(words) for words in steps(package.commands, "test"))
-            return by_exit_code(site.run(script), "npm test", join(site.root, "package.json"), site.root)
+            script = " && ".join(package.commands[name] for name in ("pretest", "test") if name in package.commands)
+            return by_exit_code(site.run(script), script, join(site.root, "package.json"), site.root)
         tests, total = self.test_files(site.tree, site.root), TestRun()
         for command in commands:
             # With several runners, or tests that run from a build's output, a file cannot be handed to one.

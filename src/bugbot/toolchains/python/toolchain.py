@@ -108,7 +108,7 @@ class Python(Toolchain):
     def _import_roots(self, site: Site) -> list[str]:
         """These come before installed copies. Editable installs are redirected by guest/sitecustomize.py."""
         tree, roots = site.tree, []
-        for package in dict.fromkeys([site.root, *packages(self, tree)]):
+        for package in dict.fromkeys([site.root, *packages(self, tree), ""]):
             sources = [join(package, name) for name in ("src", "lib", "python")]
             sources = [folder for folder in sources if folder in tree.folders and not tree.has(folder, "__init__.py")]
             sources = [folder for folder in sources if any(file.endswith(".py") for file in tree.under(folder))]
