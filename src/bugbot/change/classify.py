@@ -45,5 +45,7 @@ def is_secret(path: str) -> bool:
 
 def skip_reason(path: str) -> str:
     """Why a file of this name is not reviewed, or "" if it is."""
+    if path.rpartition("/")[2].lower().removesuffix(".txt") in kinds()["prose_names"] and not is_kind("steering", path):
+        return "prose"
     groups = ["skipped"] if is_source(path) or is_kind("steering", path) else ["skipped", "skipped_unless_code"]
     return next((kind for group in groups for kind in kinds()[group] if kind_matcher(kind, group)(path.lower())), "")

@@ -9,9 +9,10 @@ skipped:
 skipped_unless_code:
   fixture data: [fixtures/, testdata/, test_data/, __snapshots__/, cassettes/, "**/tests/**/*.csv", "**/tests/**/*.txt",
     "**/tests/data/"]
-  prose: ["*.md", "*.markdown", "*.rst", "*.adoc", "**/docs/**/*.txt", "**/doc/**/*.txt", readme, readme.txt, changelog,
-    changelog.txt, changes, changes.txt, news, notes.txt, authors, authors.txt, license, license.txt, licence, copying, notice]
+  prose: ["*.md", "*.markdown", "*.rst", "*.adoc", "**/docs/**/*.txt", "**/doc/**/*.txt"]
   binary: ["*.svg"]
+# Prose too, with or without .txt. These are file names and not patterns, which would match folders as well.
+prose_names: [readme, changelog, changes, history, news, notes, authors, license, licence, copying, notice]
 source: ["*.py", "*.pyi", "*.pyx", "*.js", "*.jsx", "*.mjs", "*.cjs", "*.ts", "*.tsx", "*.mts", "*.cts", "*.vue", "*.svelte",
   "*.go", "*.rs", "*.java", "*.kt", "*.scala", "*.swift", "*.c", "*.h", "*.cc", "*.cpp", "*.hpp", "*.cs", "*.rb", "*.php",
   "*.sh", "*.bash", "*.ps1", "*.sql", "*.lua", "*.pl", "*.ex", "*.exs", "*.dart", "*.tf"]

@@ -59,6 +59,9 @@ def apply_dismissals(store: ObjectStore, state: State) -> None:
         reasons[dismissal.id] = dismissal.reason or "dismissed"
         if dismissal.id not in state.findings:
             state.findings[dismissal.id] = stand_in(state, dismissal, anchor, line, store.write(source or b""))
+            for twin in state.causes:  # one that was judged without knowing of the dismissal
+                if (twin.file, twin.anchor) == (dismissal.file, anchor) and twin.status == "open":
+                    twin.rulings = []
     for finding in list(state.findings.values()):
         finding.dismissed = reasons.get(finding.id, "")
         if finding.dismissed and finding.duplicate_of:
