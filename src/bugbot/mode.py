@@ -39,6 +39,7 @@ class Verdict:
     exit_code: int
     gates: list[Gate] = field(default_factory=list)
     summary: str = ""  # one sentence, where the findings do not speak for themselves
+    remarks: Mapping[str, list[str]] = field(default_factory=dict)  # further lines for the report, by a short label
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from bugbot.report.progress import Progress
 from bugbot.review.attesting import attest
 from bugbot.review.start import Order, begin, check_request
 from bugbot.runner import Runner
-from bugbot.state.model import Request
+from bugbot.state.model import Request, State
 from bugbot.state.store import prune
 from bugbot.workspace import Workspace
 
@@ -50,11 +50,15 @@ def place_order(
     return order
 
 
-def carry_out(order: Order) -> tuple[Workspace, Report]:
+def carry_out(order: Order, prepare: Callable[[Workspace, State], None] | None = None) -> tuple[Workspace, Report]:
+    """`prepare` lets a mode put its own arguments into the state before the loop starts."""
     run = order.run
     with run.owned():
         workspace = Workspace(run)
         state = begin(workspace, order)
+        if prepare:
+            with run.edit() as state:
+                prepare(workspace, state)
         run.remove_leftovers(LEFTOVER_SECONDS if state.config.agent == "host" else 0)
         with Progress(state) as progress:
             Runner(workspace, progress.update).run()

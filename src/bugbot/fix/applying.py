@@ -26,13 +26,13 @@ def apply_fixes(workspace: Workspace, state: State, wanted: Sequence[str]) -> tu
     fixes = [fix for fix in waiting if not wanted or fix.finding in wanted]
     before, after = patched_worktree(workspace, state, [change for fix in fixes for change in fix.changes])
     if len(fixes) < len(waiting):
-        for finding in (state.findings[fix.finding] for fix in fixes):
+        for finding in state.mended_by(fixes):
             if finding.proof and finding.reproduced and rerun(workspace, after, finding.proof).status != "passed":
                 raise UsageError(f"the fix for {finding.id} needs another of the fixes; run `bugbot apply` with no id")
     changes = write_worktree(workspace, before, after)
-    for fix in fixes:
-        fix.status = "applied"
-    state.last_applied = [fix.finding for fix in fixes]
+    for fix in state.fixes:
+        fix.undoable = fix in fixes
+        fix.status = "applied" if fix.undoable else fix.status
     state.undo = reverse(changes)
     return fixes, changes
 
@@ -41,9 +41,9 @@ def undo_apply(workspace: Workspace, state: State) -> list[Change]:
     if not state.undo:
         raise UsageError("there is no `bugbot apply` to undo")
     changes = write_worktree(workspace, *patched_worktree(workspace, state, state.undo))
-    for fix in {fix.finding: fix for fix in state.fixes if fix.finding in state.last_applied}.values():
-        fix.status = "landed"
-    state.undo, state.last_applied = [], []
+    for fix in state.fixes:
+        fix.status, fix.undoable = "landed" if fix.undoable else fix.status, False
+    state.undo = []
     return changes
 
 

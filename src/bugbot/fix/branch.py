@@ -15,8 +15,8 @@ IDENTITY = {
 }
 
 
-def name_for(branch: str) -> str:
-    return f"bugbot/{branch or 'detached'}"
+def name_for(branch: str, mode: str) -> str:
+    return f"bugbot/{branch or 'detached'}" + ("" if mode == "review" else f"-{mode}")
 
 
 def signature(state: State) -> str:
@@ -25,9 +25,8 @@ def signature(state: State) -> str:
     )
 
 
-def refuse_if_taken(repo: Repository, branch: str) -> None:
+def refuse_if_taken(repo: Repository, name: str) -> None:
     """The side branch is rewritten freely, so it must hold nobody's work."""
-    name = name_for(branch)
     rows = repo.ask(
         "for-each-ref", "--format=%(refname:lstrip=2)%09%(committeremail)%09%(worktreepath)%09.", "refs/heads/bugbot"
     )
@@ -48,7 +47,8 @@ def publish(workspace: Workspace) -> None:
     """One commit for each fix, on top of the user's commit and, if there is any, their uncommitted work."""
     repo, store, state = workspace.repo, workspace.store, workspace.run.load()
     subject = state.subject
-    refuse_if_taken(repo, subject.branch)
+    name = name_for(subject.branch, state.mode)
+    refuse_if_taken(repo, name)
 
     def commit(tree: str, parent: str, message: str) -> str:
         parents = ("-p", parent) if parent else ()
@@ -61,14 +61,14 @@ def publish(workspace: Workspace) -> None:
         tree = patch(store, tree, fix.changes)
         tip = commit(tree, tip, message_for(state, fix))
     store.pack(tip, subject.commit, repo.common_dir / "objects")
-    repo.git(
-        "update-ref", "--no-deref", "-m", "bugbot: fixes", f"refs/heads/{name_for(subject.branch)}", tip, env=IDENTITY
-    )
+    repo.git("update-ref", "--no-deref", "-m", "bugbot: fixes", f"refs/heads/{name}", tip, env=IDENTITY)
     with workspace.run.edit() as now:
         now.published = signature(state)
 
 
 def message_for(state: State, fix: Fix) -> str:
+    if not fix.finding:
+        return plain(f"{fix.title}\n\n{fix.summary}\n")
     finding = state.findings[fix.finding]
     body = fix.summary if fix.edits else "An earlier commit mends the cause; this adds the regression test."
     return plain(f"Fix: {finding.title}\n\n{body}\n\nBugbot-Finding: {finding.id}\n")

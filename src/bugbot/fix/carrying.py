@@ -45,8 +45,9 @@ def drop(fix: Fix, reason: str) -> None:
 
 
 def is_fixed_by_user(workspace: Workspace, state: State, fix: Fix) -> bool:
-    finding = state.findings[fix.finding]
     with suppress(SandboxError):
-        if finding.proof and finding.reproduced:
-            return rerun(workspace, state.subject.tree, finding.proof).status == "passed"
+        for finding in state.mended_by([fix]):
+            # With other work waiting, the user's tree may pass only because it lacks the code that has the bug.
+            if finding.proof and finding.reproduced and all(other.finding for other in state.fixes_with("landed")):
+                return rerun(workspace, state.subject.tree, finding.proof).status == "passed"
     return False

@@ -53,7 +53,7 @@ class Trial:
         store, tree = self.workspace.store, self.state.head
         for fix in fixes:
             edited = as_changes(store, tree, apply_edits(store, tree, fix.edits))
-            fix.changes = edited + self.regression_test(tree, self.state.findings[fix.finding])
+            fix.changes = edited + [c for f in self.state.mended_by([fix]) for c in self.regression_test(tree, f)]
             pairs = [(c.before.blob if c.before else "", c.after.blob if c.after else "") for c in edited]
             fix.size = sum(map(size_of, find_hunks(store, pairs).values()))
             tree = store.with_entries(tree, {change.path: change.after for change in fix.changes})
@@ -90,7 +90,7 @@ class Trial:
         return {finding.id: output for finding, output in zip(findings, outputs, strict=True) if output}
 
     def failing_proofs(self, tree: str, fixes: Sequence[Fix]) -> str:
-        failures = self.proof_failures(tree, [self.state.findings[fix.finding] for fix in fixes])
+        failures = self.proof_failures(tree, self.state.mended_by(fixes))
         return next((f"the proof of {name} fails:\n{output}" for name, output in failures.items()), "")
 
     def any_harm(self, tree: str, fixes: Sequence[Fix]) -> str:

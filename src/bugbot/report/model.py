@@ -85,6 +85,8 @@ class Report(Struct, kw_only=True):
     tests: SuiteReport | None
     trend: list[Round]
     notes: list[str]
+    remarks: dict[str, list[str]]
+    work: dict[str, Any]  # the records of a mode other than review
     usage: dict[str, Any]
     tasks: list[dict[str, Any]]  # waiting for the host's agents
     receipt: str | None
@@ -115,10 +117,12 @@ def build_report(workspace: Workspace, state: State, looking_back: bool = False)
         gates=[GateRow(gate.name, gate.holds, gate.reasons) for gate in verdict.gates],
         files=[file_row(state, file, pending) for file in state.files],
         findings=sorted((finding_row(state, finding) for finding in findings), key=lambda row: not row.blocking),
-        branch=SideBranch(name_for(state.subject.branch), len(waiting), clean) if waiting else None,
+        branch=SideBranch(name_for(state.subject.branch, state.mode), len(waiting), clean) if waiting else None,
         tests=state.prepass.suite if state.prepass and has_code(state) else None,
         trend=state.rounds,
         notes=notes(state),
+        remarks=dict(verdict.remarks),
+        work=state.work,
         usage=usage(state),
         tasks=host_tasks(workspace) if state.config.agent == "host" else [],
         receipt=str(receipt) if clean and receipt.exists() else None,
@@ -170,6 +174,7 @@ def notes(state: State) -> list[str]:
     if state.prepass and has_code(state):
         found += state.prepass.lint.notes
         suite = state.prepass.suite
+        found += suite.notes if suite else []
         if suite and suite.removed:
             found.append(f"The change removes or skips {count(len(suite.removed), 'test')}: {some(suite.removed, 2)}")
         if suite and suite.flaky:

@@ -123,6 +123,8 @@ def remarks(report: Report, everything: bool) -> Iterator[str]:
     if branch := report.branch:
         standing = "every gate holds there, so applying them gives ALL_CLEAN" if branch.clean else "it is not clean yet"
         yield from labelled("Fixed", f"{count(branch.fixes, 'fix', 'fixes')} on {branch.name}; {standing}")
+    for label, lines in report.remarks.items():
+        yield from listed(label, lines, everything)
     yield from labelled("Stopped", report.stopped)
     gaps = [reason for gate in report.gates for reason in gate.reasons if not is_said_elsewhere(reason)]
     yield from listed("Not checked", gaps, everything)

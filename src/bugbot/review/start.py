@@ -63,9 +63,11 @@ def check_request(
         if not os.path.lexists(repo.root / path) and not any(has_path(repo, c, path) for c in (commit, base.commit)):
             raise UsageError(f"no file or folder {path!r} in this repository; for a branch or commit, use --base REF")
     if request.fix:
-        side_branch.refuse_if_taken(repo, branch)
+        side_branch.refuse_if_taken(repo, side_branch.name_for(branch, mode))
     name = branch or request.head or f"detached:{repo.git_dir.name}"
-    return Order(Run.named(repo, mode, name, "all" * request.whole), mode, request, settings, branch, commit, base)
+    return Order(
+        Run.named(repo, mode, name, "all" * request.whole, request.topic), mode, request, settings, branch, commit, base
+    )
 
 
 def has_path(repo: Repository, commit: str, path: str) -> bool:

@@ -44,7 +44,7 @@ def move_head(workspace: Workspace, state: State, head: str) -> None:
     changes = store.changes(base, head, renames=True)
     if state.request.whole and state.request.paths:
         changes = [change for change in changes if in_paths(state, change.path)]
-    proofs = {proof.blob for fix in state.fixes if (proof := state.findings[fix.finding].proof)}
+    proofs = {finding.proof.blob for finding in state.mended_by(state.fixes) if finding.proof}
     state.files = describe_changes(store, changes, exclude, proofs)
     changed = {file.path for file in state.files}
     state.files += left_out_files({p: why for p, why in state.subject.left_out.items() if p not in changed}, exclude)
@@ -97,4 +97,4 @@ def forget_other_changes(state: State) -> None:
                 del state.findings[name]
         elif not cause.reproduced:
             cause.rulings = []
-    state.fixes = [fix for fix in state.fixes if fix.finding in state.findings]
+    state.fixes = [fix for fix in state.fixes if not fix.finding or fix.finding in state.findings]

@@ -43,7 +43,7 @@ def in_users_tree(state: State) -> list[Finding]:
     """The established bugs that the user's files have, those whose fix waits for `apply` included."""
     awaiting = {finding.id for finding in [*unproved(state), *unjudged(state)] if not finding.reproduced}
     found = {finding.id: finding for finding in blocking(state) if finding.id not in awaiting}
-    return list((found | {fix.finding: state.findings[fix.finding] for fix in state.fixes_with("landed")}).values())
+    return list((found | {f.id: f for f in state.mended_by(state.fixes_with("landed"))}).values())
 
 
 def gates(state: State, ignore: Iterable[Finding] = ()) -> list[Gate]:

@@ -1,5 +1,6 @@
 """The records of the state file. state/state.schema.json is generated from them."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -32,6 +33,7 @@ class Request(Record, kw_only=True):
     quick: bool = False
     fix: bool = False
     seed: int = 0
+    topic: str = ""  # what tells runs of one mode on one branch apart
     output: str = ""  # the report's file, relative to the repository
     command: str = ""  # the command line that goes on with this run
 
@@ -128,7 +130,8 @@ class Fix(Record, kw_only=True):
     """proposed, then tested (its proof and the tests pass), then landed on the side branch, then applied by the
     user."""
 
-    finding: str
+    finding: str  # "" for work that mends no finding, such as a test file from `probe`
+    title: str = ""  # the commit's subject, where no finding gives one
     task: str
     round: int
     summary: str
@@ -137,6 +140,7 @@ class Fix(Record, kw_only=True):
     reason: str = ""  # rejected: it failed. dropped: the code moved on, through no fault of the fix
     changes: list[Change] = []
     size: int = 0
+    undoable: bool = False  # part of the last `apply`
     reviews: dict[str, Review] = {}
 
 
@@ -164,7 +168,6 @@ class State(Struct, kw_only=True):
     candidate: str = ""  # head plus the fixes that wait for verifiers
     history: list[str] = []  # the content after each landing of fixes, to notice a back-and-forth
     published: str = ""  # a digest of what the side branch holds
-    last_applied: list[str] = []  # the findings of the last `apply`
     undo: list[Change] = []
     refusals: list[str] = []  # the scope lock's log
     notes: list[str] = []  # for the report
@@ -188,6 +191,9 @@ class State(Struct, kw_only=True):
     def cause(self, finding_id: str) -> Finding:
         finding = self.findings[finding_id]
         return self.findings[finding.duplicate_of] if finding.duplicate_of else finding
+
+    def mended_by(self, fixes: Iterable[Fix]) -> list[Finding]:
+        return [self.findings[fix.finding] for fix in fixes if fix.finding]
 
     def tasks_with(self, *statuses: str) -> list[Task]:
         return [task for task in self.tasks.values() if task.status in statuses]
