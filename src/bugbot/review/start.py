@@ -66,7 +66,13 @@ def check_request(
         side_branch.refuse_if_taken(repo, side_branch.name_for(branch, mode))
     name = branch or request.head or f"detached:{repo.git_dir.name}"
     return Order(
-        Run.named(repo, mode, name, "all" * request.whole, request.topic), mode, request, settings, branch, commit, base
+        Run.named(repo, mode, name, "all" * request.whole + request.topic),
+        mode,
+        request,
+        settings,
+        branch,
+        commit,
+        base,
     )
 
 
