@@ -64,7 +64,7 @@ def test_project_linters_need_the_sandbox(repo_without_sandbox):
 
 def test_a_linter_that_is_not_installed_is_noted(repo):
     report = repo.venv(False).change({"mypy.ini": "[mypy]\n", "a.py": ""}, {"a.py": "x = 1\n"}).lint()
-    assert report.problems == [] and "No module named mypy" in report.notes[0]
+    assert report.problems == [] and "module mypy is missing" in report.notes[0]
 
 
 @pytest.mark.heavy

@@ -69,6 +69,13 @@ WORKSPACE = {
 THROUGH_WORKSPACE = "require('assert').equal(require('@shop/maths').double(3), 6)"
 
 
+def test_describe_names_the_folder_of_each_changed_package(repo):
+    repo.change(WORKSPACE, {"packages/maths/index.js": "", "packages/till/a/deep.js": ""})
+    described = repo.bench().describe(repo.head, repo.changed)
+    for file in repo.changed:
+        assert repo.bench().place_proof(repo.head, "a.js", file).removesuffix("a.test.js") in described
+
+
 def check_workspace(repo):
     repo.assert_regression(THROUGH_WORKSPACE, "a.js", near="packages/till/index.js")
     assert [failure.id for failure in repo.suites().new_failures] == ["packages/till/test/till.test.js::sum"]

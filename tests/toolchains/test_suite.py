@@ -69,6 +69,12 @@ def test_what_newly_fails_to_load_or_crashes_is_blamed(repo, head, culprit):
     assert (blamed(report), report.removed) == ([culprit], [])
 
 
+def test_the_tests_of_a_class_that_fails_to_collect_are_not_called_removed(repo):
+    tests = "import pytest\nclass TestIt:\n    @pytest.mark.parametrize('x', [1])\n    def test_it(self, x): pass\n"
+    report = repo.venv().change(BASE | {"test_a.py": tests}, {"test_a.py": tests.replace("'x'", "'y'")}).suites()
+    assert (blamed(report), report.removed) == (["test_a.py::TestIt"], [])
+
+
 def test_failing_only_in_company_is_not_flaky(repo):
     leak = {"tests/test_a.py": "import maths\ndef test_leak():\n    maths.double = abs\n"}
     late = {"tests/test_maths.py": "import maths\ndef test_double():\n    assert maths.double(3) == 6\n"}
@@ -109,6 +115,31 @@ def test_a_broken_baseline_names_cause_and_remedy(repo):
     )
     (problem,) = report.problems
     assert "module absent is missing" in problem and "Install" in problem
+
+
+def test_a_file_that_does_not_load_weighs_as_many_tests_as_it_defines(repo):
+    large = "import absent\n" + "".join(f"def test_{number}(): pass\n" for number in range(9))
+    (problem,) = repo.venv().change(BASE | {"tests/test_large.py": large}, {"a.py": ""}).suites().problems
+    assert "(3 run, 1 file cannot be loaded)" in problem
+
+
+def test_shell_has_the_projects_python_and_the_given_files(repo):
+    repo.venv(False).change(BASE, {"maths.py": BAD})
+    script = {"try/it.py": b"import sys, maths; print(sys.prefix[-5:], maths.double(3)); sys.exit(3)"}
+    command = 'echo kept > "$HOME/out"; python try/it.py'
+    result = repo.bench().shell(repo.base, command, script, repo.changed, collect=["out"])
+    assert (result.exit_code, result.output, result.collected) == (3, ".venv 6\n", {"out": b"kept\n"})
+
+
+@pytest.mark.parametrize(("source", "statuses"), [("grep -qF '*' maths.py", "passed failed"), ("if", "error error")])
+def test_a_shell_script_is_a_proof(repo, source, statuses):
+    assert [run.status for run in repo.change(BASE, {"maths.py": BAD}).prove(source, "a.sh")] == statuses.split()
+
+
+def test_setup_is_not_on_a_proofs_clock(repo):
+    repo.change(BASE, {"maths.py": "while True: pass"})
+    base, head = repo.prove("import maths", "a.py", setup="sleep 2.2", proof_seconds=2)
+    assert (base.status, head.summary) == ("passed", "timed out")
 
 
 def test_a_time_out_names_the_test(repo):

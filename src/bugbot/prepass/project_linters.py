@@ -11,7 +11,7 @@ from bugbot.prepass.results import Hit
 from bugbot.text import decode
 from bugbot.toolchains.base import CannotRun
 from bugbot.toolchains.node.toolchain import TYPESCRIPT, Node
-from bugbot.toolchains.outcomes import RESULTS, headline
+from bugbot.toolchains.outcomes import RESULTS, headline, setup_cause
 from bugbot.toolchains.tree import DATA_FOLDERS, Tree, ancestors, in_folder_named, join, relative
 from bugbot.toolchains.workbench import Workbench
 
@@ -127,5 +127,5 @@ def run_linter(
     if result.timed_out:
         raise CannotRun(f"it takes more than {SECONDS} seconds")
     if result.exit_code and not hits and (output.strip() or result.exit_code != 1):
-        raise CannotRun(headline(output))
+        raise CannotRun(setup_cause(output) or headline(output))
     return [hit for hit in hits if hit.file in tree.files]

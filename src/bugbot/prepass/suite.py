@@ -10,9 +10,10 @@ from bugbot.prepass.suite_runs import Suite, SuiteRunner, find_suites, unknown_t
 from bugbot.sandbox.base import SandboxError
 from bugbot.text import count
 from bugbot.toolchains.outcomes import Outcome, TestRun, headline, remedy, setup_cause
-from bugbot.toolchains.tree import inside, open_tree
+from bugbot.toolchains.tree import Tree, inside, open_tree
 from bugbot.toolchains.workbench import Workbench
 
+TEST_DEFINITION = re.compile(r"\bdef test|(?<![\w.])(?:it|test)\(|\bfunc Test|#\[test]")
 SURVIVING_SHARE = 0.1  # with fewer of base's tests than this still running, the suite counts as disabled
 
 
@@ -57,9 +58,12 @@ def _compare(
     report.skipped += len(after.having("skipped"))
     report.removed += _removed(before, after)
     report.notes += after.notes
-    if problem := _problem(suite, before, after, blamed, partial=only is not None):
+    suspected = {outcome.id for outcome in suspects}
+    old = [outcome for outcome in after.having("failed") if outcome.id not in suspected]
+    problem = _problem(suite, before, after, blamed, partial=only is not None)
+    if problem := problem or _broken_baseline(suite, open_tree(head), after, old):
         report.problems.append(problem)
-    elif old := [outcome for outcome in after.having("failed") if outcome not in suspects]:
+    elif old:
         report.notes.append(f"{count(len(old), 'failure')} not caused by the change: {_causes(old)}")
 
 
@@ -87,7 +91,8 @@ def _hid(old_failure: Outcome, outcome: Outcome, cause: str) -> bool:
 
 
 def _covers_any(failure: Outcome, tests: Sequence[Outcome]) -> bool:
-    return failure.covers is not None and any(inside(test.file, failure.covers) for test in tests)
+    scope = failure.covers
+    return scope is not None and any(inside(test.file, scope) or test.id.startswith(f"{scope}::") for test in tests)
 
 
 def _still_failing(runner: SuiteRunner, head: Path, after: TestRun, suspects: list[Outcome]) -> set[str]:
@@ -143,22 +148,38 @@ def _problem(suite: Suite, before: TestRun, after: TestRun, blamed: set[str], pa
             f"{suite} are started by another command on head, which gives no result per test. "
             "Set `test` to a command that works on both sides."
         )
-    old = [outcome for outcome in after.having("failed") if outcome.id not in blamed]
-    broken_files = {outcome.file for outcome in old if outcome.covers is not None}
-    working = [*after.having("passed"), *(after.outcomes[name] for name in blamed)]
-    if old and (len(old) > len(working) or len(broken_files) > len({outcome.file for outcome in working})):
-        cause = Counter(setup_cause(outcome.output) for outcome in old).most_common(1)[0][0]
-        tally = f"{len(working):,} run, {len(old):,} fail or do not load"
-        return f"{suite} {'mostly' if working else 'all'} fail, with or without the change ({tally}): {_causes(old)}. {remedy(cause)}."
     if not ran_after and (after.outcomes or not partial):
         why = "all were skipped" if after.outcomes else "the runner found none"
         return f"{suite} did not run: {why}. {remedy('')}."
     return ""
 
 
+def _broken_baseline(suite: Suite, tree: Tree, after: TestRun, old: list[Outcome]) -> str:
+    """`old` are the failures that the change did not cause. A file that does not load weighs what it defines."""
+    old_ids = {outcome.id for outcome in old}
+    working = [outcome for outcome in after.having("passed", "failed") if outcome.id not in old_ids]
+    loaded = {outcome.file for outcome in after.outcomes.values() if outcome.covers is None}
+    broken = {outcome.file for outcome in old if outcome.covers is not None} - loaded
+
+    def defined(files: set[str]) -> int:
+        return sum(len(TEST_DEFINITION.findall(tree.text(file))) for file in files)
+
+    if len(old) <= len(working) and defined(broken) <= defined(loaded):
+        return ""
+    cause = next(filter(None, (setup_cause(outcome.output) for outcome in old)), "")
+    tally = f"{len(working):,} run"
+    if failing := sum(outcome.file not in broken for outcome in old):
+        tally += f", {failing:,} fail"
+    if broken:
+        tally += f", {count(len(broken), 'file')} cannot be loaded"
+    share = "mostly" if working else "all"
+    return f"{suite} {share} fail, with or without the change ({tally}): {_causes(old)}. {remedy(cause)}."
+
+
 def _causes(failures: Sequence[Outcome]) -> str:
     causes = Counter(
-        setup_cause(each.output) or re.sub(r"\s*\(/.*", "", headline(each.output))[:120] for each in failures
+        setup_cause(each.output) or re.sub(r"\s*\(/.*", "", headline(each.output).partition(" - ")[0])[:120]
+        for each in failures
     )
     shown = "; ".join(f"{cause} ({number:,})" if len(causes) > 1 else cause for cause, number in causes.most_common(4))
     return shown + (f"; {count(len(causes) - 4, 'other cause')}" if len(causes) > 4 else "")

@@ -35,7 +35,7 @@ class Outcome(Struct, kw_only=True):
     status: Status
     line: int = 1
     output: str = ""
-    covers: str | None = None  # set when a whole file, folder or command failed: the path whose tests could not run
+    covers: str | None = None  # the folder, file or class whose tests could not run because of this failure
 
 
 class TestRun(Struct, kw_only=True):

@@ -18,6 +18,7 @@ from bugbot.toolchains.services import service_tools
 from bugbot.toolchains.tree import Tree, inside, join
 
 PREPARATION_SECONDS = 600  # for services, `setup` and compiling, on top of the command's own time
+RUN_COMMAND = 'eval "$(cat "$BUGBOT_GUEST/command.sh")"'  # an argument could be too long
 READY, LATE = "bugbot-ready", "bugbot-late"
 
 
@@ -109,7 +110,7 @@ class ProjectSite:
             *([f"{_in_folder(self.root, build)} >/dev/null 2>&1"] if build else []),
             f': >"$HOME/{READY}"',
             *([f'(sleep {math.ceil(self.seconds)}; : >"$HOME/{LATE}"; kill -9 $$) >/dev/null 2>&1 &'] * slow_start),
-            f'cd "$BUGBOT_TREE"/{shlex.quote(self.root)} && sh "$BUGBOT_GUEST/command.sh"',
+            f'cd "$BUGBOT_TREE"/{shlex.quote(self.root)} && sh -c {shlex.quote(RUN_COMMAND)}',
         ]
         laid = {**guest_files(), **{path: data for tool in tools for path, data in tool.files.items()}, **(files or {})}
         laid[f"{GUEST}/job.sh"] = "\n".join(script).encode(errors="surrogateescape")
@@ -132,7 +133,7 @@ class ProjectSite:
         return replace(result, timed_out=result.timed_out or LATE in result.collected, collected=collected)
 
     def _environment(self, tools: Sequence[Tools]) -> dict[str, str]:
-        env = {"CI": "true", "NO_COLOR": "1", "BUGBOT_TREE": TREE, "BUGBOT_GUEST": f"{TREE}/{GUEST}"}
+        env = {"BUGBOT_TREE": TREE, "BUGBOT_GUEST": f"{TREE}/{GUEST}"}
         env["BUGBOT_PATH"] = "".join(f"{folder}:" for tool in tools for folder in tool.path)
         env["BUGBOT_JUNIT"] = f"{SCRATCH}/{JUNIT}"
         for tool in tools:

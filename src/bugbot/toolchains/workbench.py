@@ -9,7 +9,7 @@ from pathlib import Path
 from bugbot.sandbox import open_sandbox
 from bugbot.sandbox.base import Result, Sandbox, SandboxError
 from bugbot.settings.config import Config
-from bugbot.text import count
+from bugbot.text import count, trim
 from bugbot.toolchains.base import CannotRun, Toolchain, proof_name
 from bugbot.toolchains.go import Go
 from bugbot.toolchains.host import Host
@@ -19,7 +19,7 @@ from bugbot.toolchains.projects import all_projects
 from bugbot.toolchains.python.toolchain import Python
 from bugbot.toolchains.rust import Rust
 from bugbot.toolchains.site import ProjectSite, configured
-from bugbot.toolchains.tree import DATA_FOLDERS, Tree, in_folder_named, join, open_tree
+from bugbot.toolchains.tree import ASIDE_FOLDERS, DATA_FOLDERS, TEST_FOLDERS, Tree, in_folder_named, join, open_tree
 
 __all__ = ["ProofRun", "Workbench"]
 
@@ -34,7 +34,8 @@ class Workbench:
     def __init__(self, checkout: Path, workspace: Path, config: Config) -> None:
         self.checkout, self.workspace, self.config = checkout, workspace, config
         self.host = Host(checkout)
-        self.toolchains: list[Toolchain] = [Python(self.host), Node(self.host), Go(self.host), Rust(self.host)]
+        self._node = Node(self.host)
+        self.toolchains: list[Toolchain] = [Python(self.host), self._node, Go(self.host), Rust(self.host)]
         self._sandbox: Sandbox | None = None
         self._opening = threading.Lock()
 
@@ -61,11 +62,21 @@ class Workbench:
 
     def describe(self, tree: Path, changed: Sequence[str]) -> str:
         """How to write a proof here, for an agent's prompt. Executes nothing."""
-        touched = sorted(self.touched(open_tree(tree), changed).items(), key=lambda item: -len(item[1]))
+        snapshot = open_tree(tree)
+        touched = sorted(self.touched(snapshot, changed).items(), key=lambda item: -len(item[1]))
         lines = []
         for (toolchain, root), files in touched[:2]:
-            near = next((file for file in files if not toolchain.is_test(open_tree(tree), file)), files[0])
-            lines.append(toolchain.describe(self.site(tree, toolchain, root, files), near))
+            sources = [file for file in files if not in_folder_named(file, TEST_FOLDERS | ASIDE_FOLDERS)] or files
+            lines.append(toolchain.describe(self.site(tree, toolchain, root, files), sources[0]))
+        # Only Node's proofs import by relative path, so only their authors must know each package's folder.
+        scripts = [file for (toolchain, _), files in touched if toolchain is self._node for file in files]
+        by_package = {self._node.package_root(snapshot, file) or ".": file for file in scripts}
+        if len(by_package) > 1 or (by_package and len(touched) > 2):
+            places = {
+                package: self._node.place_proof(snapshot, "proof.js", file) for package, file in by_package.items()
+            }
+            listed = "; ".join(f"{package}: {posixpath.dirname(path) or '.'}/" for package, path in places.items())
+            lines.append(f"A Node proof's folder follows the package of the finding's file. {trim(listed, 1000)}")
         return "\n".join([*(dict.fromkeys(lines) or [SHELL_PROOFS]), "Commands and proofs have no network."])
 
     def shell(

@@ -60,7 +60,8 @@ class PytestRecorder:
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             self.saw_broken_file = True
-            record(ended=self._outcome(report.nodeid, report.outcome, None, report.longreprtext))
+            result = self._outcome(report.nodeid, report.outcome, None, report.longreprtext)
+            record(ended={"covers": result["id"], **result} if report.failed else result)
 
     def pytest_runtest_logstart(self, nodeid: str, location: Any) -> None:
         record(started=self._outcome(nodeid, "failed", location))
@@ -82,6 +83,7 @@ def pytest_configure(config: Any) -> None:
     if not hasattr(config, "workerinput") and claim_log():
         config.option.continue_on_collection_errors = True
         config.option.maxfail = 0
+        config.option.showlocals = False
         config.pluginmanager.register(PytestRecorder(config))
 
 

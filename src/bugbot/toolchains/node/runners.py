@@ -58,7 +58,7 @@ def run_tests(
     files: Mapping[str, bytes] | None = None,
 ) -> tuple[TestRun, Result]:
     """With `files`, which is a proof, what gets loaded is logged too."""
-    arguments, env = command.arguments, {"BUGBOT_RESULTS": f"{SCRATCH}/{RESULTS}"}
+    arguments, env = command.arguments, {"BUGBOT_RESULTS": f"{SCRATCH}/{RESULTS}", "CI": "true"}
     if only:
         arguments = command.options(lambda word: join(site.root, word) in site.tree.files | site.tree.folders)
         arguments += ["--runTestsByPath"] * (command.runner == "jest")

@@ -179,7 +179,9 @@ class Node(Toolchain):
     def place_proof(self, tree: Tree, filename: str, near: str) -> str:
         root, package = self.project_root(tree, near), self.package_root(tree, near) or ""
         tests = self.test_files(tree, root)
-        neighbour = nearest_test([test for test in tests if self.package_root(tree, test) == package] or tests, near)
+        own = [test for test in tests if (self.package_root(tree, test) or "") == package]
+        # One folder for the whole package: a proof's relative imports are written before it is placed.
+        neighbour = nearest_test(own or tests, join(package, "package.json"))
         folder = posixpath.dirname(neighbour) if neighbour else join(package, "test")
         mark = match[0] if neighbour and (match := TEST_MARK.search(neighbour)) else ".test"
         mark = mark if mark.startswith(".") else f".proof{mark}"
