@@ -19,6 +19,9 @@ _PRICES = {
     "sonnet": (2, 0.10, 2.50, 10),
     "haiku": (0.10, 0.01, 0.125, 0.50),
 }
+_NOT_LOGGED_IN = "claude is not logged in: run `claude auth login`, or set ANTHROPIC_API_KEY"
+_LOGIN_REJECTED = "claude's login was rejected (401): run `claude auth login`, or check ANTHROPIC_API_KEY"
+LOGIN_FAILURES = (_NOT_LOGGED_IN, _LOGIN_REJECTED)
 _SPEND_LIMIT = re.compile(r"(?<!not your )usage limit|spend(ing)? (limit|cap)|credit balance", re.IGNORECASE)
 
 
@@ -143,9 +146,9 @@ class ClaudeStream:
         if result.api_error == "usage_limit_reached" or _SPEND_LIMIT.search(said or ""):
             return f"claude reached a usage or spend limit: {said}", True
         if result.api_error == "no_credential":
-            return "claude is not logged in: run `claude auth login`, or set ANTHROPIC_API_KEY", True
+            return _NOT_LOGGED_IN, True
         if status == 401:
-            return "claude's login was rejected (401): run `claude auth login`, or check ANTHROPIC_API_KEY", True
+            return _LOGIN_REJECTED, True
         if status in (403, 404):
             return f"claude may not use this model ({status}), so check --model and the account: {said}", True
         if status == 429 and self._retries_left:  # it gives up early only when told to wait long

@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ class TicketCall(msgspec.Struct, forbid_unknown_fields=True):
 
 @click.command("ticket", hidden=True)
 def command() -> int:
-    """Make one call for a subagent of the Claude Code plugin. Its MCP server sends the call on stdin."""
+    """Make one call for a subagent of the Claude Code plugin: JSON on stdin, and a JSON string on stdout."""
     try:
         call = msgspec.json.decode(sys.stdin.buffer.read(), type=TicketCall)
     except ValueError as error:
@@ -29,5 +30,5 @@ def command() -> int:
         raise UsageError(f"there is no folder {call.repository!r}; copy `repository` exactly from your prompt")
     ticket = Ticket.named(Repository.find(Path(call.repository)), call.ticket)
     text, refused = answer(ticket, call.name, call.arguments)
-    click.echo(text.encode(errors="replace"))
+    click.echo(json.dumps(text.encode(errors="replace").decode()))  # no lone surrogates
     return EXIT_USAGE if refused else 0
