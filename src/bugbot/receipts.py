@@ -4,6 +4,7 @@ the hook."""
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -24,9 +25,9 @@ class Receipt(Struct, kw_only=True):
     files: dict[str, Entry | None]  # every path that differs from base; None if deleted
     skipped: dict[str, str]  # those among them that were not reviewed, and why
     scratch: list[str]  # untracked files that nothing used, which a commit may lack
-    settings: dict[str, object]
+    settings: dict[str, Any]
     dismissals: dict[str, str]
-    evidence: dict[str, object]
+    evidence: dict[str, Any]
 
 
 def receipt_path(repo: Repository, tree: str, base_tree: str) -> Path:

@@ -25,7 +25,9 @@ def wait_until(condition):
 
 
 def processes_mentioning(text):
-    return [line for line in subprocess.check_output(["ps", "-eww", "-o", "args"], text=True).splitlines() if text in line]
+    return [
+        line for line in subprocess.check_output(["ps", "-eww", "-o", "args"], text=True).splitlines() if text in line
+    ]
 
 
 @pytest.fixture

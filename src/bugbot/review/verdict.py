@@ -1,5 +1,6 @@
 """The four gates, and the verdict that follows from them. Pure functions of the state."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from bugbot.errors import EXIT_BUGS, EXIT_INCOMPLETE
@@ -85,10 +86,8 @@ def coverage_gaps(state: State, needed: list[Need]) -> list[str]:
 
 
 def open_work(state: State, bugs: list[Finding]) -> list[str]:
-    failed: dict[str, list[str]] = {}
-    for task in state.tasks_with("failed"):
-        failed.setdefault(task.failure, []).append(task.role)
-    reasons = [f"{count(len(roles), roles[0])} did not finish: {failure}" for failure, roles in failed.items()]
+    failed = Counter((task.role, task.failure) for task in state.tasks_with("failed"))
+    reasons = [f"{count(number, role)} did not finish: {failure}" for (role, failure), number in failed.items()]
     tallies = {
         "waiting for an agent": count_of(state.tasks_with("waiting"), "task"),
         "waiting for a proof": count_of(unproved(state), "claim"),
