@@ -26,7 +26,7 @@ def agent_for(config: Config, role: str) -> tuple[str, str | None]:
     """The agent and the model for a role. Verifiers get another model than the fixer's unless the user names theirs."""
     own = config.roles.get(role, RoleAgent())
     agent = config.agent if config.agent in ("host", "none") else own.agent or config.agent
-    if own.model:
+    if own.model and (agent != "host" or own.agent in (None, "claude")):  # a host cannot start another vendor's model
         return agent, own.model
     general = config.model if agent == config.agent else None
     if role == "verifier":

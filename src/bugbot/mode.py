@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
+from bugbot.state.findings import Finding
 from bugbot.state.model import State, Task
 from bugbot.workspace import Workspace
 
@@ -51,6 +52,8 @@ class Mode:
     plan: Callable[[State], Sequence[Task]]  # tasks to add
     chores: Callable[[State], Sequence[Chore]]
     verdict: Callable[[State], Verdict]
+    # For `bugbot replay`, where a proof is no test file: the text to print, and the exit code.
+    replay: Callable[[Workspace, State, Finding], tuple[str, int]] | None = None
 
 
 def mode_of(state: State) -> Mode:

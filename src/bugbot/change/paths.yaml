@@ -20,6 +20,8 @@ steering: [claude.md, claude.local.md, agents.md, gemini.md, skill.md, copilot-i
   .codex/, .cursor/, .bugbot/, agents/, skills/, commands/, prompts/, templates/, "requirements*.txt", "constraints*.txt",
   cmakelists.txt, "!/docs/**/*.md"]
 test: [tests/, test/, __tests__/, "test_*.py", "*_test.*", "*.test.*", "*.spec.*", conftest.py, tests.py]
+# What a shell redirection writes while a review runs.
+log: ["*.log", "*.out", "*.err", "*.txt", "*.jsonl"]
 changelog: ["change*", "history*", "news*", "release*"]
 # Never copied from the working tree unless git tracks them.
 secret: [".env*", "*.env", "*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "id_rsa*", "id_dsa*", "id_ecdsa*",

@@ -15,8 +15,8 @@ IDENTITY = {
 }
 
 
-def name_for(branch: str, mode: str) -> str:
-    return f"bugbot/{branch or 'detached'}" + ("" if mode == "review" else f"-{mode}")
+def name_for(branch: str, mode: str, label: str = "") -> str:
+    return f"bugbot/{branch or 'detached'}" + ("" if mode == "review" else f"-{mode}") + f"-{label}" * bool(label)
 
 
 def signature(state: State) -> str:
@@ -47,7 +47,7 @@ def publish(workspace: Workspace) -> None:
     """One commit for each fix, on top of the user's commit and, if there is any, their uncommitted work."""
     repo, store, state = workspace.repo, workspace.store, workspace.run.load()
     subject = state.subject
-    name = name_for(subject.branch, state.mode)
+    name = name_for(subject.branch, state.mode, state.request.label)
     refuse_if_taken(repo, name)
 
     def commit(tree: str, parent: str, message: str) -> str:

@@ -50,7 +50,7 @@ def sections(workspace: Workspace, state: State, finding: Finding) -> Iterator[t
         yield f"Proof: {proof.path} (`bugbot replay {finding.id}` runs it)", evidence.source
         yield "Control: an ordinary use of the feature", evidence.control
         yield "On base", proof.on_base
-        yield "On head", trim(evidence.head_output, 2000) or proof.on_head
+        yield "On head" if proof.on_base else "Result", trim(evidence.head_output, 2000) or proof.on_head
     yield "Also reported as", "\n".join(f"{name}  {state.findings[name].title}" for name in finding.duplicates)
     rulings = (f"{'Kept' if ruling.keep else 'Set aside'}. {ruling.reason}" for ruling in finding.rulings)
     yield "Judged", prose("\n".join(rulings))

@@ -93,16 +93,19 @@ class Report(Struct, kw_only=True):
 
 
 def build_report(workspace: Workspace, state: State, looking_back: bool = False) -> Report:
-    """`looking_back` is for a report on an earlier run, whose clean verdict must not pass for one on today's code."""
+    """A clean verdict on code that has since been edited is reported as INCOMPLETE. `looking_back`: we do not
+    own the run."""
     verdict = mode_of(state).verdict(state)
     stale = is_stale(workspace, state)
-    outdated = looking_back and stale and verdict.exit_code == 0
+    outdated = stale and verdict.exit_code == 0
     is_review = state.mode == "review"
     findings = sorted(in_view(state), key=lambda finding: finding.rank) if has_code(state) or not is_review else []
     waiting = state.fixes_with("landed")
     receipt = receipt_path(workspace.repo, state.head, state.subject.base_tree)
-    clean = is_review and head_is_clean(state)
-    pending = {need.file.path for need in needs(state) if need.why != "again"} if is_review else set()
+    clean = head_is_clean(state) if is_review else verdict.name == "ALL_CLEAN"
+    side_branch = name_for(state.subject.branch, state.mode, state.request.label)
+    hunts = state.mode in ("review", "build")
+    pending = {need.file.path for need in needs(state) if need.why != "again"} if hunts else set()
     return Report(
         mode=state.mode,
         verdict="INCOMPLETE" if outdated else verdict.name,
@@ -117,7 +120,7 @@ def build_report(workspace: Workspace, state: State, looking_back: bool = False)
         gates=[GateRow(gate.name, gate.holds, gate.reasons) for gate in verdict.gates],
         files=[file_row(state, file, pending) for file in state.files],
         findings=sorted((finding_row(state, finding) for finding in findings), key=lambda row: not row.blocking),
-        branch=SideBranch(name_for(state.subject.branch, state.mode), len(waiting), clean) if waiting else None,
+        branch=SideBranch(side_branch, len(waiting), clean) if waiting else None,
         tests=state.prepass.suite if state.prepass and has_code(state) else None,
         trend=state.rounds,
         notes=notes(state),
@@ -130,7 +133,8 @@ def build_report(workspace: Workspace, state: State, looking_back: bool = False)
 
 
 def file_row(state: State, file: ChangedFile, pending: set[str]) -> FileRow:
-    reason = file.skipped or ("" if in_paths(state, file.path) else "outside the given paths")
+    skipped = "" if file.path == state.request.topic else file.skipped  # the one file that a run is about
+    reason = skipped or ("" if in_paths(state, file.path) else "outside the given paths")
     return FileRow(file.path, "skipped" if reason else "pending" if file.path in pending else "reviewed", reason)
 
 
@@ -154,7 +158,7 @@ def finding_row(state: State, finding: Finding) -> FindingRow:
         votes=finding.votes,
         outcome=finding.outcome,
         status=finding.status,
-        blocking="landed" in fixes or (finding.status == "open" and counts(state, finding)),
+        blocking=("landed" in fixes and state.mode != "build") or (finding.status == "open" and counts(state, finding)),
         fix="waiting" if "landed" in fixes else "applied" if "applied" in fixes and finding.gone else None,
         reason=finding.dismissed or (finding.rulings[-1].reason if finding.rulings else ""),
         on_base=proof.on_base if proof else "",

@@ -39,7 +39,7 @@ class Progress:
         if not doing:
             return
         queued = sum(task.id not in tasks for task in state.tasks_with("waiting"))
-        found = sum(finding.status == "open" for finding in state.causes)
+        found = sum(finding.status in ("open", "fixed") for finding in state.causes)
         parts = [f"round {state.round}" * bool(state.round), ", ".join(doing) + f" ({queued} waiting)" * bool(queued)]
         parts.append(f"{count(found, 'finding')}, {len(blocking(state))} blocking")
         line = " · ".join(filter(None, parts))

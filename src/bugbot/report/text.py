@@ -55,7 +55,9 @@ def headline(report: Report) -> Iterator[str]:
     )
     yield f"{click.style(report.verdict, fg=COLOURS[report.verdict], bold=True)}  {plain(scope)}"
     if report.stale:
-        yield click.style("This report is stale: the code has changed since. `bugbot review` catches up.", fg="yellow")
+        yield click.style(
+            f"This report is stale: the code has changed since. `bugbot {report.mode}` catches up.", fg="yellow"
+        )
     if report.running:
         yield "The run is still going on."
 
@@ -81,7 +83,9 @@ def in_detail(row: FindingRow) -> Iterator[str]:
     shown = row.outcome in ("regression", "new", "pre-existing")
     base = "lacks this feature" if row.outcome == "new" else row.on_base
     cause = row.detail.strip().rpartition("\n")[2] if row.source == "tests" else row.detail
-    lines = {"input": row.input} | ({"base": base, "head": row.on_head} if shown else {"why": cause})
+    lines = {"input": row.input} | (
+        {"base": base, "head" if base else "shows": row.on_head} if shown else {"why": cause}
+    )
     for label, text in lines.items():
         if text and text != "not run":
             yield f"  {click.style(f'{label:<6}', dim=True)}{fit(text, width() - 8)}"
@@ -128,7 +132,7 @@ def remarks(report: Report, everything: bool) -> Iterator[str]:
     yield from labelled("Stopped", report.stopped)
     gaps = [reason for gate in report.gates for reason in gate.reasons if not is_said_elsewhere(reason)]
     yield from listed("Not checked", gaps, everything)
-    skipped = Counter(file.reason for file in report.files if file.status == "skipped")
+    skipped = Counter(file.reason for file in report.files if file.status == "skipped" and file.reason != "proof")
     yield from labelled("Skipped", ", ".join(f"{number} {reason}" for reason, number in skipped.items()))
     yield from listed("Note", report.notes, everything)
     yield from labelled("Tests", tests_line(report))

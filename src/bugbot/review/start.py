@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from bugbot.change.classify import is_kind
 from bugbot.change.files import printable
 from bugbot.change.git import Repository, split_paths
 from bugbot.change.objects import ObjectStore, read_blobs
@@ -63,7 +64,7 @@ def check_request(
         if not os.path.lexists(repo.root / path) and not any(has_path(repo, c, path) for c in (commit, base.commit)):
             raise UsageError(f"no file or folder {path!r} in this repository; for a branch or commit, use --base REF")
     if request.fix:
-        side_branch.refuse_if_taken(repo, side_branch.name_for(branch, mode))
+        side_branch.refuse_if_taken(repo, side_branch.name_for(branch, mode, request.label))
     name = branch or request.head or f"detached:{repo.git_dir.name}"
     return Order(
         Run.named(repo, mode, name, "all" * request.whole + request.topic),
@@ -117,11 +118,14 @@ def follow_worktree(workspace: Workspace, state: State) -> None:
 
 
 def is_stale(workspace: Workspace, state: State) -> bool:
-    """Whether the user's content has changed since it was reviewed."""
+    """Whether the user's content has changed since it was reviewed. A growing log among untracked files is no
+    change."""
     try:
-        return snapshot_for(workspace.store, state.request).tree != state.subject.tree
+        now = snapshot_for(workspace.store, state.request)
     except UsageError:
         return True
+    edited = workspace.store.changes(state.subject.tree, now.tree) if now.tree != state.subject.tree else []
+    return any(change.path not in now.untracked or not is_kind("log", change.path) for change in edited)
 
 
 def begin(workspace: Workspace, order: Order, save: bool = True) -> State:

@@ -34,6 +34,7 @@ class Request(Record, kw_only=True):
     fix: bool = False
     seed: int = 0
     topic: str = ""  # what tells runs of one mode on one branch apart
+    label: str = ""  # ends the side branch's name, where each topic needs a branch of its own
     output: str = ""  # the report's file, relative to the repository
     command: str = ""  # the command line that goes on with this run
 
