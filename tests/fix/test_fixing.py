@@ -1,7 +1,7 @@
 """`review --fix`: the side branch, verifiers and stalls."""
 
 from support.cast import EMPTY_MEAN, LOW_CLAMP, Cast, review
-from support.repos import GOOD, TESTS
+from support.repos import BUGGY, GOOD, TESTS
 
 
 class OneBug(Cast):
@@ -178,3 +178,12 @@ def test_a_side_branch_with_the_users_own_commit_is_not_overwritten(buggy):
     result = buggy.bugbot("review", "--agent", "host", "--fix")
     assert (result.code, "not bugbot's" in result.err) == (2, True)
     assert buggy.git("rev-parse", "bugbot/change") == tip
+
+
+def test_regression_tests_do_not_make_a_broken_suite_look_sound(buggy):
+    buggy.commit({"calc.py": GOOD, "tests/test_calc.py": "import not_installed\n" + TESTS})
+    buggy.git("branch", "-f", "main")
+    buggy.write({"calc.py": BUGGY})
+    report = review(buggy, Cast(), "--fix")
+    assert (report["branch"]["fixes"], report["branch"]["clean"]) == (2, False)
+    assert "not_installed" in reasons(report)

@@ -138,13 +138,15 @@ def test_setting_a_proved_finding_aside_takes_two_judges(buggy, second, verdict)
     assert (review(buggy, cast)["verdict"], cast.roles().count("judge")) == (verdict, 2)
 
 
-@pytest.mark.parametrize(("blamed", "verdict"), [(False, "ALL_CLEAN"), (True, "BUGS_FOUND")])
-def test_what_fails_on_base_too_blocks_only_if_a_judge_blames_the_change(buggy, blamed, verdict):
+@pytest.mark.parametrize(
+    ("flag", "verdict"), [("distinct", "ALL_CLEAN"), ("blamed", "BUGS_FOUND"), ("broken_proof", "BUGS_FOUND")]
+)
+def test_what_fails_on_base_too_blocks_only_if_a_judge_says_why(buggy, flag, verdict):
     class Old(Claimer):
         source = script("calc.spread([]) == 0")
 
         def judge(self, agent):
-            agent.rule({"ruling": "keep", "blamed": blamed})
+            agent.rule({"ruling": "keep", flag: True})
 
     assert review(buggy, Old())["verdict"] == verdict
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from bugbot.prepass.results import SuiteReport, TestFailure
@@ -18,8 +18,15 @@ SURVIVING_SHARE = 0.1  # with fewer of base's tests than this still running, the
 
 
 def compare_suites(
-    bench: Workbench, base: Path, head: Path, changed: Sequence[str], cache: Path, affected_only: bool = False
+    bench: Workbench,
+    base: Path,
+    head: Path,
+    changed: Sequence[str],
+    cache: Path,
+    affected_only: bool = False,
+    proofs: Collection[str] = (),
 ) -> SuiteReport:
+    """`proofs` are the regression tests that bugbot added, which must not make a broken suite look sound."""
     suites = find_suites(bench, [open_tree(head), open_tree(base)], changed)
     report = SuiteReport(has_tests=bool(suites))
     for file in unknown_tests(open_tree(head), changed):
@@ -29,14 +36,19 @@ def compare_suites(
             break
     try:
         for suite in suites:
-            _compare(SuiteRunner(bench, suite, cache), base, head, changed if affected_only else None, report)
+            _compare(SuiteRunner(bench, suite, cache), base, head, changed if affected_only else None, proofs, report)
     except SandboxError as error:
         report.problems.append(f"The tests were not run: {error}")
     return report
 
 
 def _compare(
-    runner: SuiteRunner, base: Path, head: Path, affected_by: Sequence[str] | None, report: SuiteReport
+    runner: SuiteRunner,
+    base: Path,
+    head: Path,
+    affected_by: Sequence[str] | None,
+    proofs: Collection[str],
+    report: SuiteReport,
 ) -> None:
     suite, only = runner.suite, None
     if affected_by is not None and suite.toolchain:
@@ -61,7 +73,8 @@ def _compare(
     suspected = {outcome.id for outcome in suspects}
     old = [outcome for outcome in after.having("failed") if outcome.id not in suspected]
     problem = _problem(suite, before, after, blamed, partial=only is not None)
-    if problem := problem or _broken_baseline(suite, open_tree(head), after, old):
+    theirs = TestRun(outcomes={key: outcome for key, outcome in after.outcomes.items() if outcome.file not in proofs})
+    if problem := problem or _broken_baseline(suite, open_tree(head), theirs, old):
         report.problems.append(problem)
     elif old:
         report.notes.append(f"{count(len(old), 'failure')} not caused by the change: {_causes(old)}")

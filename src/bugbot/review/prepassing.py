@@ -40,7 +40,10 @@ def slow_checks(workspace: Workspace) -> None:
 
     state = workspace.run.load()
     report = lint_change(workspace, state, project_linters=True)
-    suite = compare_suites(workspace.bench, *both_sides(workspace, state), changed_paths(state), workspace.suite_cache)
+    proofs = {file.path for file in state.files if file.skipped == "proof"}
+    suite = compare_suites(
+        workspace.bench, *both_sides(workspace, state), changed_paths(state), workspace.suite_cache, proofs=proofs
+    )
     with workspace.run.edit() as now:
         if now.prepass and now.prepass.key == prepass_key(state):
             now.prepass.lint, now.prepass.suite = report, suite

@@ -46,12 +46,13 @@ class JudgeRuling(Struct, kw_only=True):
     reason: str | None = None
     title: str | None = None
     blamed: bool = False
+    broken_proof: bool = False
     distinct: bool = False
 
 
 class JudgeFinish(Arguments, kw_only=True):
     """End the task with a ruling for each finding id: keep (with `severity`), merge (with `into`), or set-aside (with
-    `reason`). The brief explains `title`, `blamed` and `distinct`."""
+    `reason`). The brief explains the other fields."""
 
     rulings: dict[str, JudgeRuling]
 
@@ -81,6 +82,8 @@ def rule(state: State, task: Task, finding: Finding, ruling: JudgeRuling) -> Non
         finding.severity = ruling.severity or finding.severity
         finding.title = " ".join((ruling.title or "").split())[:200] or finding.title
         finding.blamed = ruling.blamed
+        if ruling.broken_proof and finding.proof and finding.outcome == "pre-existing":
+            finding.proof.outcome = "error"
 
 
 def rule_merge(state: State, task: Task, finding: Finding, ruling: JudgeRuling) -> None:

@@ -145,7 +145,11 @@ def pointers(repo: Repository) -> list[Path]:
 
 
 def prune(repo: Repository) -> None:
-    """Remove idle runs' copies of the code after a day, and the runs themselves after two months."""
+    """Remove idle runs' copies of the code after a day, and the runs and test results after two months."""
+    for file in [*repo.home.glob("suites/*.json"), *repo.home.glob("latest/*")]:
+        with suppress(FileNotFoundError):
+            if time.time() - file.stat().st_mtime > KEEP_RUNS_DAYS * DAY:
+                file.unlink()
     for file in repo.home.glob("runs/*/state.json"):
         with suppress(UsageError, FileNotFoundError):
             idle_days = (time.time() - file.stat().st_mtime) / DAY

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-import subprocess
 from functools import cached_property
 from pathlib import Path
+
+from bugbot.change.git import run_git
 
 
 class Host:
@@ -31,13 +32,11 @@ class Host:
 
     def is_committed(self, origin: Path, path: str) -> bool:
         """Such a folder is the repository's word, not the user's, and must not decide what the sandbox may read."""
-        return bool(_git(origin, "--literal-pathspecs", "ls-files", "--", path))
+        return bool(_git(origin, "ls-files", "--", path))
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    command = ["git", "-C", str(folder), "-c", "core.fsmonitor=false", *arguments]
-    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
-    return os.fsdecode(subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, env=env).stdout)
+    return os.fsdecode(run_git(folder, *arguments).stdout)
 
 
 def which(program: str) -> Path | None:
