@@ -56,7 +56,8 @@ def mended_upstream(case: Case, workspace: Workspace, state: State) -> list[str]
 
 
 def score_scripts(case: Case, repo: Path, scripts: list[Path]) -> dict[str, Any]:
-    """A plain review's scripts. One that fails now and passed on the untouched change shows a regression made by a fix."""
+    """A plain review's scripts. One that fails now and passed on the untouched change shows a regression made
+    by a fix."""
     failing = [script for script in scripts if not case.passes(script, repo)]
     with tempfile.TemporaryDirectory() as scratch:
         case.build(original := Path(scratch, "repo"))
