@@ -1,0 +1,1 @@
+"""`bugbot build`: one agent builds, others attack, until it survives."""
