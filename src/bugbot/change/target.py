@@ -24,6 +24,8 @@ def resolve(repo: Repository, ref: str) -> str:
 
 def choose_base(repo: Repository, head: str, branch: str, wanted: str | None) -> Base:
     """The merge base of `head` with the wanted ref, or else with the nearest of the branches it may be meant for."""
+    if wanted and wanted == repo.tree(""):  # how git itself names the time before the first commit
+        return Base("", "the empty repository")
     if wanted:
         commit = resolve(repo, wanted)
         return Base(merge_base(repo, commit, head, wanted) or commit, wanted)

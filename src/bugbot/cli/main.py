@@ -13,8 +13,7 @@ import click
 from bugbot import __version__
 from bugbot.change.git import GitError, Repository
 from bugbot.cli import commands
-from bugbot.errors import EXIT_INCOMPLETE, EXIT_INTERRUPTED, EXIT_USAGE, UsageError
-from bugbot.sandbox.base import SandboxError
+from bugbot.errors import EXIT_INCOMPLETE, EXIT_INTERRUPTED, EXIT_USAGE, SandboxError, UsageError
 from bugbot.text import did_you_mean, plain
 
 

@@ -2,9 +2,9 @@
 
 from contextlib import suppress
 
+from bugbot.errors import SandboxError
 from bugbot.fix.edits import Conflict, patch
 from bugbot.review.proofs import rerun
-from bugbot.sandbox.base import SandboxError
 from bugbot.state.model import Fix, State
 from bugbot.workspace import Workspace
 

@@ -55,7 +55,7 @@ def check_commit(remote: Remote, update: Update, commit: str) -> int:
     if last_push and adds_only_prose(repo, last_push, commit):
         return passes(update, "changes no code")
     tell(f"{update.name} has no receipt, so it is reviewed now; if the push times out meanwhile, push again")
-    return review(repo, commit, branch, base, command_for(remote, update, branch or commit, base))
+    return review(repo, commit, branch, base, command_for(remote.repo, branch or commit, base))
 
 
 def review_base(remote: Remote, commit: str, branch: str) -> Base:
@@ -88,19 +88,16 @@ def adds_only_prose(repo: Repository, old: str, new: str) -> bool:
     return changed is not None and all(skip_reason(path) == "prose" for path in changed)
 
 
-def command_for(remote: Remote, update: Update, head: str, base: Base) -> str:
-    """What the user can paste to go on with the same run. --base cannot name the empty repository."""
-    if base.commit:
-        return shlex.join(["bugbot", "review", "--head", head, "--base", base.commit[:12]])
-    return shlex.join(["git", "push", remote.name or remote.url, f"{update.local_ref}:{update.remote_ref}"])
+def command_for(repo: Repository, head: str, base: Base) -> str:
+    """What the user can paste to go on with the same run."""
+    return shlex.join(["bugbot", "review", "--head", head, "--base", base.commit[:12] or repo.tree("")])
 
 
 def review(repo: Repository, commit: str, branch: str, base: Base, command: str) -> int:
     from bugbot.cli.running import carry_out, deliver, place_order
     from bugbot.state.model import Request
 
-    # A first push has no base to read the team's settings from, so they are its own.
-    request = Request(head=commit, base=base.commit or commit, command=command)
+    request = Request(head=commit, base=base.commit or repo.tree(""), command=command)
     order = replace(place_order(repo, request, {}, None, branch=branch), base=base)
     with redirect_stdout(sys.stderr):  # stdout is git's, and `git push --porcelain` is parsed
         return deliver(*carry_out(order), "text", None)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from bugbot.errors import SandboxError
 from bugbot.prepass import ruff_check
 from bugbot.prepass.project_linters import in_use, run_linter
 from bugbot.prepass.results import Hit, LintReport
-from bugbot.sandbox.base import SandboxError
 from bugbot.toolchains.base import CannotRun
 from bugbot.toolchains.tree import Tree, open_tree
 from bugbot.toolchains.workbench import Workbench

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from bugbot.errors import SandboxError
 from bugbot.prepass.results import SuiteReport, TestFailure
 from bugbot.prepass.suite_runs import Suite, SuiteRunner, find_suites, unknown_tests
-from bugbot.sandbox.base import SandboxError
 from bugbot.text import count
 from bugbot.toolchains.outcomes import Outcome, TestRun, headline, remedy, setup_cause
 from bugbot.toolchains.tree import Tree, inside, open_tree

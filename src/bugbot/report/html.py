@@ -13,6 +13,7 @@ from bugbot import __version__
 from bugbot.report import shared
 from bugbot.report.html_diff import listings
 from bugbot.report.model import FindingRow, Report
+from bugbot.report.places import lines_in_shown_tree
 from bugbot.report.text import group_of, tests_line, work_line
 from bugbot.review.coverage import reviewable, rules_digest
 from bugbot.settings.angles import TRIGGERS, Angle
@@ -31,7 +32,7 @@ class AngleRow:
 
 def render(report: Report, workspace: Workspace) -> str:
     state = workspace.run.load()
-    lines = shared.lines_in_shown_tree(workspace.store, state)
+    lines = lines_in_shown_tree(workspace.store, state)
     pages = Environment(
         loader=FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

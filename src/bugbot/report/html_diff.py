@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from bugbot.change.hunks import Hunk, find_hunks, split_lines
 from bugbot.change.objects import ObjectStore
 from bugbot.report.model import FindingRow, Report
-from bugbot.report.shared import shown_tree
+from bugbot.report.places import shown_tree
 from bugbot.state.model import State
 
 MARGIN = 3

@@ -9,7 +9,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from bugbot.report.model import FindingRow, Report
-from bugbot.report.shared import facts, lines_in_shown_tree, standing_of_proof, tally, unchecked
+from bugbot.report.places import lines_in_shown_tree
+from bugbot.report.shared import facts, standing_of_proof, tally, unchecked
 from bugbot.report.text import fit, group_of, tests_line, work_line
 from bugbot.text import count
 from bugbot.workspace import Workspace

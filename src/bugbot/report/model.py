@@ -3,6 +3,7 @@
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bugbot.agents import add_usage, host_tasks
 from bugbot.change.files import ChangedFile
@@ -11,6 +12,7 @@ from bugbot.fix.branch import name_for
 from bugbot.mode import mode_of
 from bugbot.prepass.results import SuiteReport
 from bugbot.receipts import receipt_path
+from bugbot.report.places import lines_in_shown_tree, shown_tree
 from bugbot.review.coverage import in_paths, needs
 from bugbot.review.plan import has_code
 from bugbot.review.standing import counts, in_view
@@ -100,6 +102,8 @@ def build_report(workspace: Workspace, state: State, looking_back: bool = False)
     outdated = stale and verdict.exit_code == 0
     is_review = state.mode == "review"
     findings = sorted(in_view(state), key=lambda finding: finding.rank) if has_code(state) or not is_review else []
+    lines = lines_in_shown_tree(workspace.store, state) if shown_tree(state) != state.head else {}
+    rows = [replace(finding_row(state, finding), line=lines.get(finding.id, finding.line)) for finding in findings]
     waiting = state.fixes_with("landed")
     receipt = receipt_path(workspace.repo, state.head, state.subject.base_tree)
     clean = head_is_clean(state) if is_review else verdict.name == "ALL_CLEAN"
@@ -119,7 +123,7 @@ def build_report(workspace: Workspace, state: State, looking_back: bool = False)
         tree=state.subject.tree,
         gates=[GateRow(gate.name, gate.holds, gate.reasons) for gate in verdict.gates],
         files=[file_row(state, file, pending) for file in state.files],
-        findings=sorted((finding_row(state, finding) for finding in findings), key=lambda row: not row.blocking),
+        findings=sorted(rows, key=lambda row: not row.blocking),
         branch=SideBranch(side_branch, len(waiting), clean) if waiting else None,
         tests=state.prepass.suite if state.prepass and has_code(state) else None,
         trend=state.rounds,

@@ -23,7 +23,9 @@ class Progress:
         self.cost_before = state.cost
         self.last = ""
         subject = state.subject
-        what = state.request.head or ("the index" if state.request.staged else "the working tree")
+        what = (state.request.head and (subject.branch or subject.commit[:10])) or (
+            "the index" if state.request.staged else "the working tree"
+        )
         against = "" if state.request.whole else f" against {subject.base_label} ({subject.base_commit[:7] or 'empty'})"
         self.write(plain(f"bugbot {state.mode}: {what}{against}, agent: {state.config.agent}") + "\n")
 

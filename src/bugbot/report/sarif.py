@@ -9,7 +9,8 @@ from bugbot import __version__
 from bugbot.change.hunks import split_lines
 from bugbot.change.objects import ObjectStore
 from bugbot.report.model import FindingRow, Report
-from bugbot.report.shared import facts, lines_in_shown_tree, shown_tree, unchecked
+from bugbot.report.places import lines_in_shown_tree, shown_tree
+from bugbot.report.shared import facts, unchecked
 from bugbot.state.findings import FROM_PREPASS
 from bugbot.text import digest, plain
 from bugbot.workspace import Workspace

@@ -1,13 +1,10 @@
-"""What the SARIF, Markdown and HTML reports have in common."""
+"""What the formats of the report have in common."""
 
 from collections import Counter
 
-from bugbot.change.hunks import find_hunks, follow_line
-from bugbot.change.objects import SUBMODULE, ObjectStore
 from bugbot.report.model import FindingRow, Report
-from bugbot.report.text import is_said_elsewhere
+from bugbot.review.verdict import NO_FULL_ROUND
 from bugbot.state.findings import FROM_PREPASS
-from bugbot.state.model import State
 
 
 def unchecked(report: Report) -> list[str]:
@@ -20,6 +17,10 @@ def unchecked(report: Report) -> list[str]:
     ]
     found = list(filter(None, reasons))
     return found or [report.summary or "the run did not finish"] * (report.verdict == "INCOMPLETE")
+
+
+def is_said_elsewhere(reason: str) -> bool:
+    return reason == NO_FULL_ROUND or "blocking finding" in reason
 
 
 def tally(report: Report) -> str:
@@ -39,24 +40,7 @@ def facts(row: FindingRow) -> dict[str, str]:
     base = "lacks this feature" if row.outcome == "new" else row.on_base
     reproduced = standing_of_proof(row) in ("proved", "reproduced")
     cause = row.detail.strip().rpartition("\n")[2] if row.source == "tests" else row.detail
-    lines = {"input": row.input} | ({"base": base, "head": row.on_head} if reproduced else {"why": cause})
+    lines = {"input": row.input} | (
+        {"base": base, "head" if base else "shows": row.on_head} if reproduced else {"why": cause}
+    )
     return {label: text for label, text in lines.items() if text and text != "not run"}
-
-
-def shown_tree(state: State) -> str:
-    """A review speaks of the user's files, which lack the fixes that wait on the side branch."""
-    return state.subject.tree if state.mode == "review" else state.head
-
-
-def lines_in_shown_tree(store: ObjectStore, state: State) -> dict[str, int]:
-    """The line of each finding that has one there."""
-    entries = store.entries(shown_tree(state))
-    pairs = {
-        finding.id: (finding.blob, entry.blob)
-        for finding in state.causes
-        if finding.anchor and (entry := entries.get(finding.file)) and entry.mode != SUBMODULE
-    }
-    present = store.sizes({old for old, _ in pairs.values()})
-    pairs = {name: pair for name, pair in pairs.items() if pair[0] in present}
-    hunks = find_hunks(store, (pair for pair in pairs.values() if pair[0] != pair[1]))
-    return {name: follow_line(hunks.get(pair, []), state.findings[name].line) for name, pair in pairs.items()}

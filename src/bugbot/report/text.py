@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import click
 
 from bugbot.report.model import FindingRow, Report
-from bugbot.review.verdict import NO_FULL_ROUND
+from bugbot.report.shared import facts, is_said_elsewhere, standing_of_proof, tally
 from bugbot.text import count, duration, plain, some
 
 IN_DETAIL = 3
@@ -46,18 +46,14 @@ def labelled(label: str, text: str, most: int = 3) -> Iterator[str]:
 
 
 def headline(report: Report) -> Iterator[str]:
-    tally = Counter(row.priority.lower() for row in report.findings if row.blocking)
-    found = ", ".join(f"{number} {priority}" for priority, number in tally.items())
-    files = count(sum(file.status != "skipped" for file in report.files), "file")
-    against = f" against {report.base['label']} ({report.base['commit'][:7]})" if report.base["label"] else ""
-    scope = (
-        f"{report.summary} {files}{against}" if report.summary else f"{found + ' in ' if found else ''}{files}{against}"
-    )
-    yield f"{click.style(report.verdict, fg=COLOURS[report.verdict], bold=True)}  {plain(scope)}"
+    scope = count(sum(file.status != "skipped" for file in report.files), "file")
+    if report.base["label"] and report.base["commit"]:
+        scope += f" against {report.base['label']} ({report.base['commit'][:7]})"
+    lead = report.summary or ((found := tally(report)) and f"{found} in")
+    yield f"{click.style(report.verdict, fg=COLOURS[report.verdict], bold=True)}  {plain(f'{lead} {scope}'.strip())}"
     if report.stale:
-        yield click.style(
-            f"This report is stale: the code has changed since. `bugbot {report.mode}` catches up.", fg="yellow"
-        )
+        warning = f"This report is stale: the code has changed since. `bugbot {report.mode}` catches up."
+        yield click.style(warning, fg="yellow")
     if report.running:
         yield "The run is still going on."
 
@@ -75,20 +71,11 @@ def worst_findings(report: Report) -> Iterator[str]:
 
 
 def in_detail(row: FindingRow) -> Iterator[str]:
-    proof = {"regression": "proved", "new": "proved", "pre-existing": "reproduced"}.get(row.outcome or "", "not proved")
-    facts = [proof if row.source not in ("lint", "tests") else "pre-pass", count(row.votes, "vote") * (row.votes > 1)]
-    facts += ["fix waiting" * (row.fix == "waiting")]
-    yield f"{badge(row)} {plain(row.file)}:{row.line}  " + click.style(", ".join(filter(None, facts)), dim=True)
+    tags = [standing_of_proof(row), count(row.votes, "vote") * (row.votes > 1), "fix waiting" * (row.fix == "waiting")]
+    yield f"{badge(row)} {plain(row.file)}:{row.line}  " + click.style(", ".join(filter(None, tags)), dim=True)
     yield f"  {click.style(fit(row.title, width() - 2), bold=True)}"
-    shown = row.outcome in ("regression", "new", "pre-existing")
-    base = "lacks this feature" if row.outcome == "new" else row.on_base
-    cause = row.detail.strip().rpartition("\n")[2] if row.source == "tests" else row.detail
-    lines = {"input": row.input} | (
-        {"base": base, "head" if base else "shows": row.on_head} if shown else {"why": cause}
-    )
-    for label, text in lines.items():
-        if text and text != "not run":
-            yield f"  {click.style(f'{label:<6}', dim=True)}{fit(text, width() - 8)}"
+    for label, text in facts(row).items():
+        yield f"  {click.style(f'{label:<6}', dim=True)}{fit(text, width() - 8)}"
 
 
 def badge(row: FindingRow) -> str:
@@ -125,8 +112,9 @@ def remarks(report: Report, everything: bool) -> Iterator[str]:
     others = Counter(group_of(row) for row in report.findings if not row.blocking)
     yield from labelled("Also", ", ".join(f"{number} {group}" for group, number in others.items()))
     if branch := report.branch:
-        standing = "every gate holds there, so applying them gives ALL_CLEAN" if branch.clean else "it is not clean yet"
-        yield from labelled("Fixed", f"{count(branch.fixes, 'fix', 'fixes')} on {branch.name}; {standing}")
+        standing = "every gate holds there, so `apply` gives ALL_CLEAN" if branch.clean else "it is not clean yet"
+        commits = count(branch.fixes, "commit")
+        yield from labelled("Branch", f"{branch.name} has {commits}" + f"; {standing}" * (report.mode == "review"))
     for label, lines in report.remarks.items():
         yield from listed(label, lines, everything)
     yield from labelled("Stopped", report.stopped)
@@ -145,10 +133,6 @@ def remarks(report: Report, everything: bool) -> Iterator[str]:
         )
         yield from labelled("Rounds", " → ".join(rows))
     yield from labelled("Work", work_line(report))
-
-
-def is_said_elsewhere(reason: str) -> bool:
-    return reason == NO_FULL_ROUND or "blocking finding" in reason
 
 
 def listed(label: str, items: Sequence[str], everything: bool) -> Iterator[str]:
@@ -188,7 +172,7 @@ def next_steps(report: Report) -> Iterator[str]:
         return
     unfixed = [row for row in report.findings if row.blocking and not row.fix]
     steps = {
-        "bugbot apply": report.branch,
+        "bugbot apply": report.branch and report.verdict != "INCOMPLETE",
         f"bugbot show {unfixed[0].id if unfixed else ''}": unfixed,
         "bugbot review --fix": unfixed and report.mode == "review" and "--fix" not in report.command,
         "bugbot dismiss ID --reason TEXT": unfixed,
@@ -196,6 +180,6 @@ def next_steps(report: Report) -> Iterator[str]:
         > min(sum(row.blocking for row in report.findings), IN_DETAIL + IN_BRIEF),
         "bugbot review --base HEAD~1 (the last commit)": not report.files and report.mode == "review",
     }
-    if report.stopped or (report.verdict == "INCOMPLETE" and not report.running):
+    if report.stopped or (report.verdict == "INCOMPLETE" and report.usage["agents"] and not report.running):
         yield click.style(f"{'To go on':<13}", dim=True) + plain(report.command)
     yield from labelled("Next", "  ·  ".join(step for step, wanted in steps.items() if wanted))

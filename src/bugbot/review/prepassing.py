@@ -6,11 +6,11 @@ from pathlib import Path
 
 from bugbot.change.anchor import anchor_at
 from bugbot.change.objects import ObjectStore
+from bugbot.errors import SandboxError
 from bugbot.prepass.results import LintReport, SuiteReport, TestFailure
 from bugbot.review.dismissing import STAND_IN, apply_dismissals
 from bugbot.review.plan import prepass_key
 from bugbot.review.refreshing import free_survivors, refreshed
-from bugbot.sandbox.base import SandboxError
 from bugbot.state.findings import Finding
 from bugbot.state.model import Prepass, State
 from bugbot.text import count, digest, trim

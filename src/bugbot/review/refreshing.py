@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from bugbot.change.anchor import anchor_at, find_anchor
 from bugbot.change.hunks import find_hunks, follow_line, split_lines
 from bugbot.change.objects import ObjectStore
+from bugbot.errors import SandboxError
 from bugbot.review.proofs import evaluate, one_line, rerun, same_failure
 from bugbot.review.standing import stale
-from bugbot.sandbox.base import SandboxError
 from bugbot.state.findings import Finding
 from bugbot.state.merging import separate
 from bugbot.state.model import State

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from bugbot.sandbox.base import RefusedJob, SandboxError
+from bugbot.errors import SandboxError
+from bugbot.sandbox.base import RefusedJob
 
 _LINUX_SYSTEM = """
     /usr /bin /sbin /lib /lib32 /lib64 /nix/store /sys/devices/system/cpu

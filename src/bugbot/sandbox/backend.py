@@ -7,10 +7,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from bugbot.errors import SandboxError
 from bugbot.process import supervise
 from bugbot.sandbox import folders, limits, staging
 from bugbot.sandbox.access import Access, Policy
-from bugbot.sandbox.base import SCRATCH, TREE, Job, RefusedJob, Result, SandboxError
+from bugbot.sandbox.base import SCRATCH, TREE, Job, RefusedJob, Result
 from bugbot.settings.config import SandboxConfig
 from bugbot.text import decode, trim
 

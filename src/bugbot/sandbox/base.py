@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from bugbot.errors import SandboxError
+
 TREE = "<bugbot:tree>"
 SCRATCH = "<bugbot:scratch>"  # writable; also HOME and TMPDIR
-
-
-class SandboxError(Exception):
-    """The sandbox itself is missing or broke, as opposed to a command that failed in it. Says what to do."""
 
 
 class RefusedJob(SandboxError):

@@ -4,10 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
+from bugbot.errors import SandboxError
 from bugbot.sandbox import limits, staging
 from bugbot.sandbox.access import Access, within
 from bugbot.sandbox.backend import Backend, Launch
-from bugbot.sandbox.base import Job, SandboxError
+from bugbot.sandbox.base import Job
 
 _ETC = Path(__file__).with_name("etc")
 _SCRATCH = Path("/bugbot-scratch")  # the home and the ids are those of etc/passwd

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bugbot.sandbox.base import SandboxError
+from bugbot.errors import SandboxError
 
 _PROJECT_MARKS = (".git", "package.json", "pyproject.toml", "pytest.ini", "setup.cfg", "Cargo.toml", "go.work")
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from bugbot.errors import SandboxError
 from bugbot.sandbox import limits, seccomp
 from bugbot.sandbox.access import Access, within
 from bugbot.sandbox.backend import CopyingBackend
-from bugbot.sandbox.base import SandboxError
 
 _LAUNCHER = Path(__file__).with_name("launcher.py")
 _FIXED = {

@@ -6,9 +6,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from bugbot.errors import SandboxError
 from bugbot.sandbox import folders
 from bugbot.sandbox.backend import Backend
-from bugbot.sandbox.base import Sandbox, SandboxError
+from bugbot.sandbox.base import Sandbox
 from bugbot.sandbox.bubblewrap import Bubblewrap, CopyingBubblewrap, OldBubblewrap
 from bugbot.sandbox.landlock import Landlock
 from bugbot.sandbox.seatbelt import Seatbelt

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 
+from bugbot.errors import SandboxError
 from bugbot.process import supervise
 from bugbot.sandbox.access import within
-from bugbot.sandbox.base import RefusedJob, SandboxError
+from bugbot.sandbox.base import RefusedJob
 from bugbot.text import decode
 
 COLLECT_BYTES = 256 << 20

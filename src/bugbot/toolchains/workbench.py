@@ -6,8 +6,9 @@ import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from bugbot.errors import SandboxError
 from bugbot.sandbox import open_sandbox
-from bugbot.sandbox.base import Result, Sandbox, SandboxError
+from bugbot.sandbox.base import Result, Sandbox
 from bugbot.settings.config import Config
 from bugbot.text import count, trim
 from bugbot.toolchains.base import CannotRun, Toolchain, proof_name

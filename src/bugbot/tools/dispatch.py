@@ -10,9 +10,8 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from bugbot.drivers.base import ToolSpec
-from bugbot.errors import UsageError
+from bugbot.errors import SandboxError, UsageError
 from bugbot.mode import mode_of
-from bugbot.sandbox.base import SandboxError
 from bugbot.state.model import State, Task
 from bugbot.text import did_you_mean
 from bugbot.workspace import Workspace
