@@ -9,7 +9,7 @@ from bugbot.spec import searching
 
 @pytest.fixture(autouse=True)
 def short_search(monkeypatch):
-    monkeypatch.setattr(searching, "SEQUENCES", 16)
+    monkeypatch.setattr(searching, "SEQUENCES", 32)
 
 
 @pytest.fixture

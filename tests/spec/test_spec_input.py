@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from bugbot.errors import UsageError
 from bugbot.spec.document import covers, outline
 from bugbot.spec.guest.machine import escape, resolve
+from bugbot.spec.telling import differing
 
 ROOT = Path(__file__).parents[2]
 JSON = st.recursive(
@@ -86,3 +87,8 @@ def test_the_benchmark_sets_a_design_up_alone_and_knows_its_headings(tmp_path, n
     for lines, expected in (([line], ["suspended-seats"]), ([1], [])):
         report = {"findings": [row], "work": {"flaws": {"a": {"lines": lines}}}}
         assert list(score["match"](spec.read_text(), report)) == expected
+
+
+def test_an_ambiguity_is_told_by_the_fields_that_differ():
+    bodies = [{"note": {"id": 1, "tags": tags}, "ok": True} for tags in (["a"], [])]
+    assert differing(bodies) == [{"note": {"tags": ["a"]}}, {"note": {"tags": []}}]

@@ -20,6 +20,10 @@ from spec.notes_api import (
 )
 from support.cast import review
 
+from bugbot.spec.execution import SearchOrder, execute
+from bugbot.spec.records import load_model
+from bugbot.workspace import Workspace
+
 BACKED = {"lines": [2], "quote": "Only its owner can unlock"}
 
 
@@ -128,3 +132,12 @@ def test_a_transition_that_the_spec_does_not_list_is_a_flaw_and_is_drawn(modelle
     answer = agent.call("report", BYPASS | {"invariant": "transitions", "steps": [CREATE, {"call": "rot"}]})
     assert "note went from open to lost" in answer["shortest"][-1]
     assert "<title>open → lost: rot</title>" in modelled.bugbot("status", "--format", "html").out
+
+
+def test_a_search_that_is_cut_short_keeps_what_it_found(modelled):
+    workspace = Workspace(modelled.run)
+    model = load_model(workspace, modelled.state.work["model"])
+    model.source += "\nimport bugbot_model.search\nbugbot_model.search.SHRINK_SECONDS = 0\n"
+    result = execute(workspace, model, search=SearchOrder(seed=0, sequences=10**6, seconds=1)).search
+    assert result.out_of_time
+    assert [[step.call for step in found.demonstration.steps][-2:] for found in result.found] == [["lock", "unlock"]]

@@ -8,14 +8,14 @@ from bugbot.spec.flaws import file_flaw
 from bugbot.spec.records import Attack, Crash, Flaw, Model, Searched, editing, load_model, work_of
 from bugbot.workspace import Workspace
 
-SEQUENCES = 300
+SEQUENCES = 1000
 SECONDS = 90
 SOURCE = "search"
 
 
 def crashes(workspace: Workspace, model: Model) -> list[str]:
     """For a draft. Its author is not told what breaks an invariant, and so cannot mend the spec in the model."""
-    order = SearchOrder(seed=0, sequences=SEQUENCES // 2, seconds=SECONDS / 3, report=False)
+    order = SearchOrder(seed=0, sequences=SEQUENCES // 4, seconds=SECONDS / 3, report=False)
     result = execute(workspace, model, search=order).search
     assert result
     return [describe_crash(crash) for crash in result.crashes]

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from bugbot.spec.records import Attack, Done, Trace
 from bugbot.spec.summary import Summary
 
@@ -59,5 +61,17 @@ def outcome(attack: Attack, traces: Sequence[Trace]) -> str:
     """What a sequence that shows a flaw ends in, on one line."""
     if not attack.unknown:
         return f"breaks {attack.invariant}: {traces[0].steps[-1].broken[attack.invariant]}"
-    ends = dict.fromkeys(answered(trace.steps[-1], 80) for trace in traces if not trace.error)
+    lasts = [trace.steps[-1] for trace in traces if not trace.error]
+    bodies = differing([step.body for step in lasts])
+    ends = dict.fromkeys(answered(replace(step, body=body), 80) for step, body in zip(lasts, bodies, strict=True))
     return f"ends in {' or in '.join(ends)}, as {attack.unknown} is read"
+
+
+def differing(bodies: list[Any]) -> list[Any]:
+    """The bodies without the fields on which all agree."""
+    if not all(isinstance(body, dict) for body in bodies):
+        return bodies
+    keys = dict.fromkeys(key for body in bodies for key in body)
+    fields = {key: [body.get(key) for body in bodies] for key in keys}
+    parts = {key: differing(values) for key, values in fields.items() if any(v != values[0] for v in values)}
+    return [{key: values[index] for key, values in parts.items()} for index in range(len(bodies))]

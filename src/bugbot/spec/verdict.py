@@ -88,7 +88,7 @@ def remarks(work: Work) -> dict[str, list[str]]:
         attacks += f", in which no call of {some(searched.never_accepted)} got through" * bool(searched.never_accepted)
     suspicious = [change for change in work.changes if change.kind == SUSPICIOUS]
     said = {
-        "Model": [", ".join(count(n, noun) for noun, n in sizes.items()) + "; `bugbot status --format html` shows it"],
+        "Model": [", ".join(count(n, noun) for noun, n in sizes.items()) + "; the HTML report lists them"],
         "Attacks": [attacks],
         "Suspicious": [f"change {change.number} to the model: {change.reason}" for change in suspicious],
     }

@@ -2,11 +2,11 @@
 
 import time
 from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 from hypothesis import HealthCheck, Phase, Verbosity, seed, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Flaky
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from . import HANDLERS, LEDGER, Refused
@@ -65,8 +65,13 @@ class Search:
             verbosity=Verbosity.quiet,
         )
         walk = seed(self.order["seed"] + len(self.known))(self.state_machine())
-        with suppress(Broken, Enough):
+        try:
             run_state_machine_as_test(walk, settings=effort)
+        except (Broken, Enough):
+            pass
+        except Flaky:  # to Hypothesis, a sequence that `Enough` cuts short is one that does not repeat
+            if time.monotonic() < self.stop_at:
+                raise
         return self.target
 
     def state_machine(self) -> Any:
