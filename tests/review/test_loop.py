@@ -1,5 +1,7 @@
 """The review from its first hunter to its verdict."""
 
+import re
+
 from support.cast import COMMAND, EMPTY_MEAN, LOW_CLAMP, Cast, agent_on, review
 from support.repos import BUGGY, GOOD, HARMLESS, TESTS
 
@@ -51,6 +53,9 @@ def test_hunters_get_different_orders_after_the_same_prefix(harmless):
     agents = [agent_on(harmless, task["id"]) for task in tasks]
     assert len({tuple(agent.brief["files"]) for agent in agents}) == 3
     assert len({agent.prompt.partition("# Your task")[0] for agent in agents}) == 1
+    shares = [re.findall(r"### '(.*)'.*\n@@ \[yours\]", agent.prompt) for agent in agents]
+    assert all(shares)
+    assert sorted(path for share in shares for path in share) == sorted(agents[0].brief["files"])
     for agent in agents:
         places = [agent.prompt.index(f"### '{path}'") for path in agent.brief["files"]]
         assert places == sorted(places)

@@ -28,7 +28,8 @@ def prose(text: str) -> str:
 
 def describe_finding(workspace: Workspace, state: State, finding: Finding) -> str:
     row = finding_row(state, finding)
-    facts = [group_of(row), f"{row.severity} x {row.confidence}", row.outcome, count(row.votes, "vote"), row.angle]
+    outcome = "reproduced" if finding.reproduced and not row.on_base else row.outcome
+    facts = [group_of(row), f"{row.severity} x {row.confidence}", outcome, count(row.votes, "vote"), row.angle]
     head = [
         f"{badge(row)} {plain(row.file)}:{row.line}",
         click.style(plain(row.title), bold=True),

@@ -11,7 +11,7 @@ from bugbot.change.context import FileDiff, diff_files, find_callers, stated_int
 from bugbot.change.files import ChangedFile
 from bugbot.files import locked, write_atomically
 from bugbot.prompting import render
-from bugbot.review.dealing import shuffled
+from bugbot.review.dealing import share_of, shuffled
 from bugbot.review.prepassing import changed_paths
 from bugbot.state.findings import Finding
 from bugbot.state.model import Sweep
@@ -61,12 +61,18 @@ def hunter_prompt(call: Call) -> Prompt:
     briefing = once(call, f"sweep-{task.sweep}-{state.head}", lambda: brief_sweep(call, sweep))
     random = Random(f"{state.request.seed}:{task.id.rpartition('-')[0]}")
     diffs = {diff.path: diff for diff in briefing.diffs}
+    share = share_of(state, task, briefing.diffs)
+    blocks = {
+        path: [block.replace("@@", "@@ [yours]", (path, n) in share) for n, block in enumerate(diff.blocks)]
+        for path, diff in diffs.items()
+    }
     own = render(
         "hunter",
         "own",
         angles=[angle for angle in state.angles if angle.id in task.angles],
-        diffs=[(diffs[path], shuffled(random, diffs[path].blocks)) for path in task.files],
+        diffs=[(diffs[path], shuffled(random, blocks[path])) for path in task.files],
         edited=sweep.since,
+        share=share,
         reported=[f for f in state.findings.values() if any(claim.task == task.id for claim in f.claims)],
     )
     return Prompt(briefing.shared, own)

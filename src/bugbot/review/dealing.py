@@ -6,6 +6,7 @@ from random import Random
 from typing import TypeVar
 
 from bugbot.change.classify import is_test
+from bugbot.change.context import FileDiff
 from bugbot.review.coverage import Need, content_digest, has_passed_a_round, needs, rules_digest, wanted_angles
 from bugbot.state.model import State, Sweep, Task
 
@@ -83,6 +84,17 @@ def deal(state: State, index: int, offset: int) -> list[Task]:
         )
         for number, order in enumerate(orders)
     ]
+
+
+def share_of(state: State, hunter: Task, diffs: Sequence[FileDiff]) -> set[tuple[str, int]]:
+    """The hunks, by path and position, that this hunter answers for. Left alone, all flock to the same striking
+    ones."""
+    hunters = [task.id for task in state.tasks.values() if task.sweep == hunter.sweep]
+    hunks = [(diff.path, number) for diff in diffs if not is_test(diff.path) for number in range(len(diff.blocks))]
+    if not 1 < len(hunters) < len(hunks):
+        return set()
+    order = shuffled(Random(f"{state.request.seed}:{hunter.sweep}"), hunks)
+    return set(order[hunters.index(hunter.id) :: len(hunters)])
 
 
 def shuffled(random: Random, items: Sequence[T]) -> list[T]:

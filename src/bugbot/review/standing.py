@@ -26,13 +26,13 @@ def blocking(state: State) -> list[Finding]:
 
 
 def unproved(state: State) -> list[Finding]:
-    """The serious claims that have not had their one prover."""
+    """The claims that wait for their one prover: serious ones and, when fixing, all that a judge has kept."""
     if not (state.prepass and state.prepass.sandbox):
         return []
     return [
         finding
         for finding in in_view(state)
-        if finding.status == "open" and finding.claims and finding.serious
+        if finding.status == "open" and finding.claims and (finding.serious or (state.request.fix and finding.judged))
         if not finding.reproduced and not finding.prover_tried
     ]
 
