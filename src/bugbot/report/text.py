@@ -180,6 +180,8 @@ def next_steps(report: Report) -> Iterator[str]:
         > min(sum(row.blocking for row in report.findings), IN_DETAIL + IN_BRIEF),
         "bugbot review --base HEAD~1 (the last commit)": not report.files and report.mode == "review",
     }
-    if report.stopped or (report.verdict == "INCOMPLETE" and report.usage["agents"] and not report.running):
+    if report.stopped or (
+        report.verdict == "INCOMPLETE" and not report.running and "--agent none" not in report.command
+    ):
         yield click.style(f"{'To go on':<13}", dim=True) + plain(report.command)
     yield from labelled("Next", "  ·  ".join(step for step, wanted in steps.items() if wanted))

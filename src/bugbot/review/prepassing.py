@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bugbot.change.anchor import anchor_at
@@ -22,9 +23,7 @@ def quick_checks(workspace: Workspace) -> None:
     state = workspace.run.load()
     prepass = state.prepass
     if prepass is None or prepass.key != prepass_key(state):
-        problems = workspace.bench.check(workspace.exports.path(state.head), changed_paths(state))
-        report = lint_change(workspace, state, project_linters=False)
-        prepass = Prepass(key=prepass_key(state), sandbox=sandbox_name(workspace), problems=problems, lint=report)
+        prepass = new_prepass(workspace, state)
     findings = refreshed(workspace, state)
     with workspace.run.edit() as state:
         for finding in findings:
@@ -32,6 +31,19 @@ def quick_checks(workspace: Workspace) -> None:
                 setattr(state.findings[finding.id], name, getattr(finding, name))
         state.prepass = prepass
         record_hits(workspace.store, state, prepass.lint)
+
+
+def new_prepass(workspace: Workspace, state: State) -> Prepass:
+    """In a large repository each of these mostly waits for files to be written, so they go side by side."""
+    bench = workspace.bench
+    with ThreadPoolExecutor() as pool:
+        copying = state.config.agent != "none" and pool.submit(workspace.show_to_agents, state.candidate or state.head)
+        head = workspace.exports.path(state.head)
+        linting = pool.submit(lint_change, workspace, state, project_linters=False)
+        problems = bench.check(head, changed_paths(state))
+        if copying:
+            copying.result()
+    return Prepass(key=prepass_key(state), sandbox=sandbox_name(workspace), problems=problems, lint=linting.result())
 
 
 def slow_checks(workspace: Workspace) -> None:

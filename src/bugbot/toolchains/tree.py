@@ -20,11 +20,11 @@ class Tree:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.files = frozenset(_regular_files(path, ""))
-        self.folders = frozenset(folder for file in self.files for folder in ancestors(file))
         self._by_folder: dict[str, list[str]] = {}
         self._sorted = sorted(self.files)
         for file in self._sorted:
-            self._by_folder.setdefault(posixpath.dirname(file), []).append(file)
+            self._by_folder.setdefault(file.rpartition("/")[0], []).append(file)
+        self.folders = frozenset(above for folder in self._by_folder for above in upwards(folder))
 
     def data(self, file: str) -> bytes:
         """Empty for whatever is not a regular file of the tree."""
@@ -51,13 +51,13 @@ def open_tree(path: Path) -> Tree:
     return Tree(path)
 
 
-def _regular_files(top: Path, folder: str) -> Iterable[str]:
-    with os.scandir(top / folder) as entries:
+def _regular_files(top: Path, prefix: str) -> Iterable[str]:
+    with os.scandir(top / prefix) as entries:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                yield from _regular_files(top, join(folder, entry.name))
+                yield from _regular_files(top, f"{prefix}{entry.name}/")
             elif entry.is_file(follow_symlinks=False):
-                yield join(folder, entry.name)
+                yield prefix + entry.name
 
 
 def join(*parts: str) -> str:
