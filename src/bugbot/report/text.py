@@ -93,6 +93,8 @@ def group_of(row: FindingRow) -> str:
         return "fixed on the side branch" if row.fix else "blocking"
     if row.status != "open":
         return row.status.replace("-", " ")
+    if row.source == "lint":
+        return "from linters"
     return "already in base" if row.outcome == "pre-existing" else "minor or unproved"
 
 

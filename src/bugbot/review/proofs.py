@@ -10,6 +10,7 @@ from bugbot.workspace import Workspace
 if TYPE_CHECKING:
     from bugbot.toolchains.workbench import ProofRun
 
+LOCAL_PREFIX = re.compile(r"\w+\.<locals>\.")  # how Python prints a class that a test defines
 UNRELATED = "it ran none of the changed files"
 
 
@@ -76,7 +77,9 @@ def shows_new_feature(workspace: Workspace, state: State, path: str, evidence: E
 
 
 def one_line(run: "ProofRun") -> str:
-    return "passes" if run.status == "passed" else " ".join(run.summary.split())[:300] or run.status
+    return (
+        "passes" if run.status == "passed" else LOCAL_PREFIX.sub("", " ".join(run.summary.split()))[:300] or run.status
+    )
 
 
 def same_failure(one: str, other: str) -> bool:

@@ -99,15 +99,11 @@ def open_work(state: State, bugs: list[Finding]) -> list[str]:
 
 
 def convergence_gaps(state: State, needed: list[Need]) -> list[str]:
-    causes = {
-        "again": "the last full round added a CRITICAL finding, so fresh hunters must look again at",
-        "edit": "edits since the last round are not hunted in",
-    }
-    reasons = [
-        f"{cause} {some(paths)}"
-        for why, cause in causes.items()
-        if (paths := [need.file.path for need in needed if need.why == why])
-    ]
+    reasons = []
+    if again := sum(need.why == "again" for need in needed):
+        reasons.append(f"the last round found a CRITICAL bug, so {count(again, 'file')} must be hunted once more")
+    if edited := [need.file.path for need in needed if need.why == "edit"]:
+        reasons.append(f"edits since the last round are not hunted in {some(edited)}")
     if any(need.why == "first" for need in needed):
         reasons.append(NO_FULL_ROUND)
     if needed and out_of_rounds(state) and not any(sweep.result == "running" for sweep in state.sweeps):
