@@ -39,7 +39,7 @@ def facts(row: FindingRow) -> dict[str, str]:
     """The lines that show a bug, by label."""
     base = "lacks this feature" if row.outcome == "new" else row.on_base
     reproduced = standing_of_proof(row) in ("proved", "reproduced")
-    cause = row.detail.strip().rpartition("\n")[2] if row.source == "tests" else row.detail
+    cause = row.detail.partition("\n")[0] if row.source == "tests" else row.detail
     lines = {"input": row.input} | (
         {"base": base, "head" if base else "shows": row.on_head} if reproduced else {"why": cause}
     )

@@ -15,6 +15,7 @@ from bugbot.review.refreshing import free_survivors, refreshed
 from bugbot.state.findings import Finding
 from bugbot.state.model import Prepass, State
 from bugbot.text import count, digest, trim
+from bugbot.toolchains.outcomes import headline
 from bugbot.workspace import Workspace
 
 
@@ -120,7 +121,8 @@ def record_failures(store: ObjectStore, state: State, suite: SuiteReport) -> Non
         others = f" and {count(len(failures) - 1, 'other test')} fail" if failures[1:] else " fails"
         finding = located(store, state, "tests", path, first.line, first.id.rpartition("::")[2] + others)
         finding.id, finding.angle = digest(*sorted(failure.id for failure in failures), length=7), "tests"
-        finding.detail = trim("\n\n".join(f"{failure.id}\n{trim(failure.output, 1200)}" for failure in failures), 4000)
+        outputs = (f"{failure.id}\n{trim(failure.output, 1200)}" for failure in failures)
+        finding.detail = trim("\n\n".join([headline(first.output), *outputs]), 4000)
         found.append(finding)
     replace_findings(store, state, found, lambda finding: finding.source == "tests" and not suite.problems)
 
