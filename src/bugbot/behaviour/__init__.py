@@ -1,0 +1,1 @@
+"""The behaviour diff: the same calls on base and on head, with no model."""
