@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import venv
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -48,13 +49,26 @@ def user_config():
     return write
 
 
+@pytest.fixture(scope="session")
+def bare_python(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("python")
+    venv.create(folder, symlinks=True)
+    return folder
+
+
 @pytest.fixture
-def buggy(tmp_path):
+def plain_project(bare_python, monkeypatch):
+    """Projects get a Python without pytest: the same on every machine, and several times quicker to start."""
+    monkeypatch.setenv("VIRTUAL_ENV", str(bare_python))
+
+
+@pytest.fixture
+def buggy(tmp_path, plain_project):
     """A repository on the branch `change`, whose commit has the two bugs of `support.cast`."""
     return repos.calculator(tmp_path / "repo", repos.BUGGY)
 
 
 @pytest.fixture
-def harmless(tmp_path):
+def harmless(tmp_path, plain_project):
     """The same repository with a refactor that has no bug."""
     return repos.calculator(tmp_path / "repo", repos.HARMLESS)

@@ -13,7 +13,7 @@ def template():
 
 
 @pytest.fixture
-def fixed(template, tmp_path, tmp_path_factory):
+def fixed(template, plain_project, tmp_path, tmp_path_factory):
     """A repository with two fixes waiting."""
     if not template:
         template["repo"] = repos.calculator(tmp_path_factory.mktemp("fixed"), repos.BUGGY)

@@ -80,6 +80,7 @@ def test_two_rejected_fixes_are_a_stall(buggy):
     fixers = [agent for agent in cast.agents if agent.role == "fixer"]
     assert ["special-cases the proof" in fixer.prompt.partition("# Your task")[2] for fixer in fixers] == [False, True]
     assert buggy.git("branch", "--list", "bugbot/*") == ""
+    assert review(buggy, OneBug(), "--fix")["branch"]["clean"]
 
 
 def test_a_fix_that_fails_its_proof_or_a_test_falls_and_its_neighbour_stands(buggy):

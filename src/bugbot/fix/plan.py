@@ -21,12 +21,12 @@ def attempts(state: State, finding: Finding) -> list[Fix]:
 
 def given_up(state: State, finding: Finding) -> str:
     """Why no further fixer is started for an open finding, or ""."""
-    earlier = attempts(state, finding)
+    earlier = [fix for fix in attempts(state, finding) if not fix.forgiven]
     rejected = [fix for fix in earlier if fix.status == "rejected"]
     if any(fix.status == "landed" for fix in earlier):
         return f"{finding.id} is open again after its fix"
     if len(rejected) >= MAX_REJECTED or len(earlier) >= MAX_ATTEMPTS:
-        return f"{len(earlier)} fixes for {finding.id} failed (the last: {earlier[-1].reason[:200]})"
+        return f"{len(earlier)} fixes for {finding.id} failed (the last: {earlier[-1].reason[:200]}); a new start tries again"
     return ""
 
 
@@ -38,7 +38,7 @@ def stalls(state: State) -> list[str]:
     reasons = [reason for finding in blocking(state) if (reason := given_up(state, finding))]
     if went_in_circles(state):
         reasons.append("the fixes brought back an earlier version of the code")
-    return [f"stalled: {reason}; fix it by hand or dismiss it" for reason in reasons]
+    return [f"stalled: {reason}. Mend it by hand, or dismiss it" for reason in reasons]
 
 
 def fixable(state: State) -> list[Finding]:

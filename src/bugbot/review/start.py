@@ -186,10 +186,12 @@ def copy_new(source: str, target: str) -> None:
 
 
 def retry_what_failed(state: State) -> None:
-    """A new start gives failed agents new attempts, and a pre-pass that had trouble a new try: its cause may be
-    mended."""
+    """A new start gives failed agents and fixes new attempts, and a pre-pass that had trouble a new try: its
+    cause may be mended."""
     for task in state.tasks_with("waiting", "failed"):
         task.status, task.attempts = "waiting", 0
+    for fix in state.fixes_with("rejected", "dropped"):
+        fix.forgiven = True
     prepass = state.prepass
     if prepass and (prepass.problems or prepass.lint.problems):
         state.prepass = None

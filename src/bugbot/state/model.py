@@ -141,6 +141,7 @@ class Fix(Record, kw_only=True):
     reason: str = ""  # rejected: it failed. dropped: the code moved on, through no fault of the fix
     changes: list[Change] = []
     size: int = 0
+    forgiven: bool = False  # it failed before the user started the run again, and no longer counts towards a stall
     undoable: bool = False  # part of the last `apply`
     reviews: dict[str, Review] = {}
 
