@@ -5,6 +5,7 @@ import shutil
 import venv
 
 import pytest
+import yaml
 from hypothesis import HealthCheck, settings
 from support import repos
 
@@ -12,6 +13,7 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+NO_BEHAVIOUR_DIFF = "behaviour_seconds: 0\n"  # tests/behaviour turns it on
 
 
 @pytest.fixture(autouse=True)
@@ -23,6 +25,8 @@ def own_settings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(folder / "gitconfig"))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))
+    (folder / "bugbot").mkdir()
+    (folder / "bugbot/config.yaml").write_text(NO_BEHAVIOUR_DIFF)
     monkeypatch.setenv("BUGBOT_DEBUG", "1")
     monkeypatch.setenv("COLUMNS", "100")
     # An agent in the same folder as git stays on the PATH, but finds no login.
@@ -44,7 +48,7 @@ def user_config():
         folder = os.path.join(os.environ["XDG_CONFIG_HOME"], "bugbot")
         os.makedirs(folder, exist_ok=True)
         with open(os.path.join(folder, "config.yaml"), "w") as file:
-            file.write(text)
+            yaml.safe_dump(yaml.safe_load(NO_BEHAVIOUR_DIFF) | (yaml.safe_load(text) or {}), file)
 
     return write
 

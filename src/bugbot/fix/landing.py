@@ -31,6 +31,8 @@ def land_fixes(workspace: Workspace) -> None:
         now.fixes, now.candidate = [fix for fix in state.fixes if fix not in kept] + kept, ""
         if kept:
             now.history = now.history or [content_digest(now)]
+            if now.behaviour and now.behaviour.head == now.head:
+                now.behaviour.head = tree
             move_head(workspace, now, tree)
             if any(fix.edits for fix in kept):
                 now.history.append(content_digest(now))

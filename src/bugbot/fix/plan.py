@@ -26,7 +26,8 @@ def given_up(state: State, finding: Finding) -> str:
     if any(fix.status == "landed" for fix in earlier):
         return f"{finding.id} is open again after its fix"
     if len(rejected) >= MAX_REJECTED or len(earlier) >= MAX_ATTEMPTS:
-        return f"{len(earlier)} fixes for {finding.id} failed (the last: {earlier[-1].reason[:200]}); a new start tries again"
+        last = earlier[-1].reason[:200]
+        return f"{len(earlier)} fixes for {finding.id} failed (the last: {last}); a new start tries again"
     return ""
 
 

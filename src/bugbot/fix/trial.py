@@ -1,7 +1,7 @@
 """Putting fixes on top of head, and finding out by execution which of them stand."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from msgspec.structs import replace
@@ -16,8 +16,6 @@ from bugbot.state.model import Fix, State
 from bugbot.text import some, trim
 from bugbot.workspace import Workspace
 
-Objection = Callable[[str, Sequence[Fix]], str]
-
 
 class Trial:
     """Works on the `Fix` records that it is given: their changes, and why they were turned down."""
@@ -28,26 +26,56 @@ class Trial:
         self._failures: dict[tuple[str, str], str] = {}
 
     def sift(self, fixes: Sequence[Fix]) -> tuple[list[Fix], str]:
-        """The fixes that stand together, and their tree. Proofs are quick, so they thin the field before tests run."""
+        """The fixes that stand together, and their tree. The cheap checks thin the field before any test runs."""
         ordered = sorted(fixes, key=lambda fix: not fix.edits)  # one without edits relies on the others
-        kept = self.bisect([], self.bisect([], ordered, self.failing_proofs), self.any_harm)
-        return kept, self.build(kept)
+        kept = [fix for fix in ordered if not self.turn_down(fix, self.out_of_scope(fix))]
+        while True:  # what is left may have relied on a fix that fell
+            standing = self.bisect([], self.proving(self.fitting(kept)))
+            if len(standing) == len(kept):
+                return standing, self.build(standing)
+            kept = standing
 
-    def bisect(self, kept: list[Fix], fixes: Sequence[Fix], objection: Objection) -> list[Fix]:
-        if not fixes:
-            return kept
-        together = [*kept, *fixes]
-        try:
-            reason, conflict = objection(self.build(together), together), False
-        except Conflict as error:
-            reason, conflict = f"it conflicts with another fix: {error}", True
-        if not reason:
+    def turn_down(self, fix: Fix, reason: str) -> bool:
+        if reason:
+            fix.status, fix.reason = "rejected", reason
+        return bool(reason)
+
+    def fitting(self, fixes: Sequence[Fix]) -> list[Fix]:
+        """Those whose edits still fit after the ones before them. Losing that race is no fault of a fix."""
+        kept: list[Fix] = []
+        for fix in fixes:
+            try:
+                apply_edits(self.workspace.store, self.state.head, [edit for f in [*kept, fix] for edit in f.edits])
+                kept.append(fix)
+            except Conflict as conflict:
+                fix.status, fix.reason = "dropped", f"it conflicts with another fix: {conflict}"
+        return kept
+
+    def proving(self, fixes: Sequence[Fix]) -> list[Fix]:
+        """Those whose proofs pass. One that fails gets a second try without the other failing ones, which may
+        be to blame."""
+        failing = self.proof_failures(self.build(fixes), self.state.mended_by(fixes))
+        kept = self.fitting([fix for fix in fixes if fix.finding not in failing])
+        for fix in (fix for fix in fixes if fix.finding in failing):
+            if len(self.fitting([*kept, fix])) > len(kept):
+                output = self.proof_failure(self.build([*kept, fix]), self.state.findings[fix.finding])
+                if not self.turn_down(fix, output and f"its proof fails:\n{output}"):
+                    kept.append(fix)
+        return kept
+
+    def bisect(self, kept: list[Fix], fixes: Sequence[Fix]) -> list[Fix]:
+        """`kept` and those of `fixes` that have no side effects. They are tried together, and halved to find a
+        culprit."""
+        together = self.fitting([*kept, *fixes])
+        added = together[len(kept) :]
+        harm = self.side_effects(self.build(together)) if added else ""
+        if not harm:
             return together
-        if len(fixes) == 1:
-            fixes[0].status, fixes[0].reason = "dropped" if conflict else "rejected", reason
+        if len(added) == 1:
+            self.turn_down(added[0], harm)
             return kept
-        half = len(fixes) // 2
-        return self.bisect(self.bisect(kept, fixes[:half], objection), fixes[half:], objection)
+        half = len(added) // 2
+        return self.bisect(self.bisect(kept, added[:half]), added[half:])
 
     def build(self, fixes: Sequence[Fix]) -> str:
         store, tree = self.workspace.store, self.state.head
@@ -89,18 +117,10 @@ class Trial:
             outputs = pool.map(lambda finding: self.proof_failure(tree, finding), findings)
         return {finding.id: output for finding, output in zip(findings, outputs, strict=True) if output}
 
-    def failing_proofs(self, tree: str, fixes: Sequence[Fix]) -> str:
-        failures = self.proof_failures(tree, self.state.mended_by(fixes))
-        return next((f"the proof of {name} fails:\n{output}" for name, output in failures.items()), "")
-
-    def any_harm(self, tree: str, fixes: Sequence[Fix]) -> str:
-        return self.out_of_scope(fixes) or self.failing_proofs(tree, fixes) or self.side_effects(tree)
-
-    def out_of_scope(self, fixes: Sequence[Fix]) -> str:
-        """The scope lock again, on what was really changed and with today's settings."""
-        entries = self.workspace.store.entries(self.state.head)
-        paths = {edit.path for fix in fixes for edit in fix.edits}
-        refusals = ((path, refusal(path, self.state.config.scope, entries, frozen_paths(self.state))) for path in paths)
+    def out_of_scope(self, fix: Fix) -> str:
+        """The scope lock again, on all that the fix changes and with today's settings."""
+        entries, frozen = self.workspace.store.entries(self.state.head), frozen_paths(self.state)
+        refusals = ((edit.path, refusal(edit.path, self.state.config.scope, entries, frozen)) for edit in fix.edits)
         return next((f"it changes {path}, and {why}" for path, why in refusals if why), "")
 
     def side_effects(self, tree: str) -> str:

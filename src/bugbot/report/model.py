@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from bugbot.agents import add_usage, host_tasks
+from bugbot.behaviour.chore import behaviour_notes
 from bugbot.change.files import ChangedFile
 from bugbot.errors import EXIT_INCOMPLETE
 from bugbot.fix.branch import name_for
@@ -180,7 +181,7 @@ def notes(state: State) -> list[str]:
     if state.refusals:
         found.append(f"The scope lock refused {count(len(state.refusals), 'edit')}; the last was {state.refusals[-1]}")
     if state.prepass and has_code(state):
-        found += state.prepass.lint.notes
+        found += [*state.prepass.lint.notes, *behaviour_notes(state)]
         suite = state.prepass.suite
         found += suite.notes if suite else []
         if suite and suite.removed:

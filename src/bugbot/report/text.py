@@ -68,6 +68,9 @@ def worst_findings(report: Report) -> Iterator[str]:
     if rest := Counter(row.file for row in blocking[detailed + IN_BRIEF :]):
         places = some(f"{number} in {path}" for path, number in rest.most_common())
         yield fit(f"and {rest.total()} more: {places}", width())
+    yield from (
+        in_brief(r) for r in report.findings if (r.source, r.status, r.priority) == ("behaviour", "open", "INFO")
+    )
 
 
 def in_detail(row: FindingRow) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from bugbot.behaviour.chore import leads_in
 from bugbot.change.context import FileDiff, diff_files, find_callers, stated_intent
 from bugbot.change.files import ChangedFile
 from bugbot.files import locked, write_atomically
@@ -104,6 +105,7 @@ def brief_sweep(call: Call, sweep: Sweep) -> Briefing:
         callers=find_callers(values["folder"], diffs) if not state.request.whole else {},
         known=[f for f in earlier if is_known(f, sweep)][:MAX_KNOWN],
         leads=[f for f in here_first if f not in earlier and f.file in sweep.files][:MAX_LEADS],
+        untested=leads_in(state, sweep.files)[:MAX_LEADS],
         others=others[:MAX_LISTED_FILES],
         more_others=max(len(others) - MAX_LISTED_FILES, 0),
         edits_only=bool(sweep.since) and all(p in sweep.since or not f.base for p, f in sweep.files.items()),

@@ -1,5 +1,6 @@
 """`bugbot review`, put together."""
 
+from bugbot.behaviour.chore import behaviour_chores
 from bugbot.fix import branch, landing
 from bugbot.fix import plan as fixing
 from bugbot.fix.roles import FIXER, VERIFIER
@@ -29,7 +30,7 @@ def chores(state: State) -> list[Chore]:
         return []
     if not is_current(state):
         return [Chore("pre-pass", prepass_key(state), quick_checks)]
-    due = []
+    due = behaviour_chores(state)
     if state.prepass and state.prepass.suite is None and (state.request.fix or not state.request.quick):
         due.append(Chore("tests", prepass_key(state), slow_checks))
     elif not state.tasks_with("waiting", "failed") and (fixes := fixing.in_progress(state)):

@@ -43,6 +43,7 @@ class TeamConfig(Project, kw_only=True):
     agent_minutes: Amount = 30
     test_minutes: Amount = 15
     proof_seconds: Amount = 60
+    behaviour_seconds: Annotated[float, Meta(ge=0)] = 30
 
 
 class RoleAgent(Section, kw_only=True):

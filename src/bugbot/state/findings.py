@@ -15,6 +15,7 @@ Status = Literal["open", "fixed", "refuted", "set-aside", "dismissed"]
 
 PRIORITIES: tuple[Priority, ...] = ("CRITICAL", "HIGH", "INFO")
 FROM_PREPASS = ("lint", "tests")
+BEHAVIOUR = "behaviour"
 
 
 class Proof(Struct, kw_only=True, omit_defaults=True):
@@ -102,7 +103,14 @@ class Finding(Struct, kw_only=True, omit_defaults=True):
         return int(self.severity[1]) * int(self.confidence[1])
 
     @property
+    def is_unweighed(self) -> bool:
+        """A difference in behaviour that nobody has called a bug. Its proof shows only that something changed."""
+        return self.source == BEHAVIOUR and not self.duplicates and not any(ruling.keep for ruling in self.rulings)
+
+    @property
     def priority(self) -> Priority:
+        if self.is_unweighed:
+            return "INFO"
         return "CRITICAL" if self.score >= 6 else "HIGH" if self.score >= 4 or self.reproduced else "INFO"
 
     @property
@@ -113,7 +121,8 @@ class Finding(Struct, kw_only=True, omit_defaults=True):
     @property
     def judged(self) -> bool:
         """A proved finding is set aside only when a second judge agrees."""
-        return any(ruling.keep for ruling in self.rulings) or len(self.rulings) >= (2 if self.reproduced else 1)
+        needed = 2 if self.reproduced and not self.is_unweighed else 1
+        return any(ruling.keep for ruling in self.rulings) or len(self.rulings) >= needed
 
     @property
     def status(self) -> Status:

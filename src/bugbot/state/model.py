@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from bugbot.behaviour.records import Behaviour
 from bugbot.change.files import ChangedFile
 from bugbot.change.objects import Change
 from bugbot.drivers.base import Usage
@@ -161,6 +162,7 @@ class State(Struct, kw_only=True):
     reverted: list[str] = []  # files that were hunted as changed and have been put back as they were
     edit_sizes: dict[str, int] = {}  # per file, the lines edited since it was last hunted
     prepass: Prepass | None = None
+    behaviour: Behaviour | None = None
     findings: dict[str, Finding] = {}
     tasks: dict[str, Task] = {}
     sweeps: list[Sweep] = []

@@ -148,7 +148,7 @@ class Python(Toolchain):
         tree = site.tree
         own = [file for file in changed if file in tree.files and self.project_root(tree, file) == site.root]
         modules = {
-            _module_name(tree, file): file for file in own if file.endswith(".py") and not self.is_test(tree, file)
+            module_name(tree, file): file for file in own if file.endswith(".py") and not self.is_test(tree, file)
         }
         result = site.run(
             f"{RUNNER} locate", files={f"{GUEST}/modules.json": json.dumps(modules).encode()}, collect=[RESULTS]
@@ -249,6 +249,6 @@ def _file_patterns(tree: Tree, root: str) -> list[str]:
     return re.findall(r"[\w*/]+\.py", match[1]) if match else []
 
 
-def _module_name(tree: Tree, file: str) -> str:
+def module_name(tree: Tree, file: str) -> str:
     top = next((folder for folder in ancestors(file) if not tree.has(folder, "__init__.py")), "")
     return relative(file, top).removesuffix(".py").removesuffix("/__init__").replace("/", ".")
