@@ -41,6 +41,7 @@ class Runner:
                 self.wind_down()
                 with self.workspace.run.edit() as state:
                     state.stopped = self.stopped
+                    state.paused = self.config.agent == "host" and bool(state.tasks_with("waiting"))
                     state.seconds += time.monotonic() - self.started
 
     @property

@@ -144,7 +144,7 @@ def begin(workspace: Workspace, order: Order, save: bool = True) -> State:
             subject=subject,
             head="",
         )
-        if not (state.config.agent == "host" and state.tasks_with("waiting")):
+        if not (state.paused and settings.config.agent == "host"):
             state.notes = notes
             retry_what_failed(state)
         state.config, state.angles, state.standards = settings.config, settings.angles, settings.standards

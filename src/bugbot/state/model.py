@@ -175,6 +175,7 @@ class State(Struct, kw_only=True):
     undo: list[Change] = []
     refusals: list[str] = []  # the scope lock's log
     notes: list[str] = []  # for the report
+    paused: bool = False  # the last command handed tasks to the host, so the next one is no new start
     stopped: str = ""  # why the last start ended early
     seconds: float = 0
     work: dict[str, Any] = {}  # the records of a mode other than review, which that mode defines
