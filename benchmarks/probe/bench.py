@@ -1,7 +1,8 @@
 """Sets up a released package without its tests for `bugbot probe`, and scores the test file that comes of it.
 
 python benchmarks/probe/bench.py setup DIR
-bugbot -C DIR probe isodate/duration.py && bugbot -C DIR apply
+bugbot -C DIR probe isodate/duration.py
+bugbot -C DIR apply
 python benchmarks/probe/bench.py score DIR
 
 Scoring runs the model-written tests outside the sandbox: read them first, or use a throwaway machine.

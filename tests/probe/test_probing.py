@@ -77,6 +77,8 @@ def test_rounds_end_in_a_judged_finding_and_a_test_file_that_apply_adds(repo):
     assert "`wrong-answer`: 1 of 1 confirmed so far; try about 7" in second
     assert "`property`: 0 of 1 confirmed so far; try about 3" in second
     assert "Lines not run: 11, 16" in second and "divide is left" in second
+    page = repo.bugbot("probe", "strict_math.py", "--agent", "host", "--format", "html").out
+    assert "<td>gcd is not symmetric</td><td>refuted</td>" in page
     assert repo.fingerprint() == before
     assert repo.bugbot("replay", finding["id"]).code == 1
 

@@ -8,6 +8,7 @@ from bugbot.cli.options import agent_options, report_options, repository_path
 from bugbot.cli.running import carry_out, deliver, place_order
 from bugbot.errors import UsageError
 from bugbot.state.model import Request, State
+from bugbot.text import digest
 from bugbot.workspace import Workspace
 
 
@@ -26,7 +27,8 @@ def command(path: str, form: str, output: Path | None, **flags: Any) -> int:
     if not (repo.root / module).is_file():
         what = "a folder" if (repo.root / module).is_dir() else "not a file"
         raise UsageError(f"{path} is {what}; name one module, such as src/prices.py")
-    order = place_order(repo, Request(whole=True, paths=[module], topic=module, fix=True), flags, output, mode="probe")
+    request = Request(whole=True, paths=[module], fix=True, topic=module, label=digest(module, length=6))
+    order = place_order(repo, request, flags, output, mode="probe")
     return deliver(*carry_out(order, refuse_unfit_module), form, output)
 
 
