@@ -173,6 +173,17 @@ def test_calls_that_hang_die_or_reach_out_are_cut_off_and_the_rest_go_on(change)
     assert any("ran out of time or memory on head only" in lead for lead in repo.state.behaviour.leads["words.py"])
 
 
+def test_an_environment_variable_is_an_input_and_any_fix_of_a_crash_passes(change):
+    reads = WORDS + '\n\ndef editor():\n    return os.environ.get("EDITOR", "vi").split(" ")[0]\n'
+    repo = change({"words.py": reads})
+    repo.write({"words.py": reads.replace('.split(" ")', ".split()")})
+    report = repo.bugbot("review", "--base", "HEAD", "--agent", "none", "--format", "json").json
+    (crash,) = [row for row in report["findings"] if "IndexError" in row["title"]]
+    assert crash["input"] == "EDITOR='' editor()"
+    repo.write({"words.py": reads.replace('.split(" ")[0]', ' or "vi"')})
+    assert repo.bugbot("replay", crash["id"]).code == 0
+
+
 def test_a_budget_of_zero_turns_it_off(change):
     report = change({"words.py": ONLY_SPACES}, 0).bugbot("review", "--agent", "none", "--format", "json").json
     assert not differences(report) and not report["notes"]

@@ -1,4 +1,7 @@
-"""A call is one Python expression. A name that has to be imported is its dotted path, with DOT for each dot."""
+"""A call is one Python expression. A name that has to be imported is its dotted path, with DOT for each dot.
+
+`environ(CALL, NAME='value')` stands for CALL with that environment variable set.
+"""
 
 import ast
 from collections.abc import Iterable
@@ -33,6 +36,19 @@ class Entry(Struct):
 
 def expression(call: str) -> ast.expr:
     return ast.parse(call, mode="eval").body
+
+
+def unwrap(call: str) -> tuple[ast.expr, dict[str, str]]:
+    """The call itself, and its environment variables."""
+    node = expression(call)
+    if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "environ":
+        return node.args[0], {each.arg or "": ast.literal_eval(each.value) for each in node.keywords}
+    return node, {}
+
+
+def wrap(node: ast.expr, variables: dict[str, str]) -> str:
+    settings = "".join(f", {name}={value!r}" for name, value in sorted(variables.items()))
+    return f"environ({ast.unparse(node)}{settings})" if variables else ast.unparse(node)
 
 
 def is_call(text: str) -> bool:

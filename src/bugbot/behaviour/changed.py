@@ -117,8 +117,9 @@ def with_callers(module: ast.Module, changed: set[str]) -> list[str]:
     return found
 
 
-def constants_in(node: ast.AST) -> set[str | int]:
-    """Values that the code itself cares about, which make good inputs."""
-    values = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
+def constants_in(module: ast.Module, names: set[str]) -> set[str | int]:
+    """Values that these functions care about, which make good inputs."""
+    nodes = (each for name, node in functions(module) if name in names for each in ast.walk(node))
+    values = (each.value for each in nodes if isinstance(each, ast.Constant))
     texts = (value.decode("latin-1") if isinstance(value, bytes) else value for value in values)
     return {value for value in texts if type(value) is int or (isinstance(value, str) and 0 < len(value) <= 24)}

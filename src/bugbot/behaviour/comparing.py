@@ -29,7 +29,7 @@ class Seen(Struct, frozen=True):
     def __str__(self) -> str:
         if self.raised:
             return f"{self.raised[0].rpartition(DOT)[2]}({self.message!r})"
-        return self.literal or "an object"
+        return self.literal or "a value"
 
 
 class Outcome(Struct):
@@ -37,6 +37,7 @@ class Outcome(Struct):
     views: dict[str, Seen] = {}  # by an expression in `_`, the result, or in `subject`, the object that was called
     abandoned: str = ""
     lines: tuple[int, ...] = ()  # the watched lines that ran, by number
+    variables: tuple[str, ...] = ()  # those of the environment that it read
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ import ast
 import posixpath
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from bugbot.behaviour import changed, old_tests
-from bugbot.behaviour.calls import callee_of, expression, readable
+from bugbot.behaviour.calls import callee_of, readable, unwrap
 from bugbot.behaviour.changed import Watched
 from bugbot.behaviour.comparing import Difference
 from bugbot.behaviour.hints import values_for
@@ -28,6 +28,7 @@ MAX_SHOWN = 10
 MAX_OLD_TESTS = 3  # of those shown, while other differences wait
 SPARES = 4  # some proofs do not hold
 MAX_DESCRIBED = 200
+EDITED_WEIGHT = 4  # of the constants that only one side has
 # When each step ends, as a share of the budget.
 RECORDED, EXPLORED, CONFIRMED, SHRUNK = 0.33, 0.7, 0.78, 0.88
 MIN_PROOF_SECONDS = 10  # what was found is not thrown away for want of a few seconds
@@ -47,7 +48,7 @@ class Diff:
         self.watched: list[Watched] = []
         self.sides = Sides(bench, base, head, root, self.watched)
         self.described: list[list[tuple[str, str]]] = []
-        self.constants: set[str | int] = set()
+        self.constants: list[str | int] = []
         self.old_tests: dict[str, tuple[bytes, list[str]]] = {}
         self.result = Result()
 
@@ -59,8 +60,8 @@ class Diff:
         module, names = module_name(open_tree(self.sides.head), path), {each.function for each in lines}
         old = dict(changed.functions(before))
         self.described.append([(module, name) for name in changed.with_callers(after, names) if name in old])
-        nodes: list[ast.AST] = [node for name, node in [*old.items(), *changed.functions(after)] if name in names]
-        self.constants.update(*map(changed.constants_in, nodes))
+        had, has = (changed.constants_in(side, names) for side in (before, after))
+        self.constants += [*sorted(had | has, key=repr), *sorted(had ^ has, key=repr) * EDITED_WEIGHT]
 
     def add_tests(self, path: str, versions: Versions) -> None:
         """Raises SyntaxError."""
@@ -75,10 +76,10 @@ class Diff:
         search = Search(self.sides, Mutator(self.constants, lambda hint: values_for(hint, hint_cache)))
         left = self.time_at(RECORDED) - time.monotonic()
         with ThreadPoolExecutor(1) as pool:
-            failing = pool.submit(lambda: list(self.failing_old_tests(left)))
+            failing = pool.submit(self.failing_old_tests, left)
             described = in_turns(self.described)[:MAX_DESCRIBED]
             recorded, tests = self.sides.record(described, left) if self.watched else ([], None)
-        search.explore(recorded, self.time_at(EXPLORED))
+            search.explore(recorded, self.started, self.time_at(EXPLORED))
         candidates = search.candidates()
         places = [self.watched[search.blame(group[0])] for group in candidates]
         fresh = [group for group, at in zip(candidates, places, strict=True) if not is_known(at.file, at.line)]
@@ -86,7 +87,7 @@ class Diff:
         smallest = search.shrunk(stable[: MAX_SHOWN + SPARES], self.time_at(SHRUNK))
         calls = [self.exhibit(each, self.watched[search.blame(each)]) for each in smallest]
         old = [each for each in failing.result() if not is_known(each.file, each.line)]
-        exhibits = list({each.path: each for each in [*calls, *old[:MAX_SHOWN]]}.values())
+        exhibits = list({each.path: each for each in [*calls, *old]}.values())
         holding = proved(self.sides, exhibits, max(self.time_at(1) - time.monotonic(), MIN_PROOF_SECONDS))
         first_old = [each for each in holding if each in old][:MAX_OLD_TESTS]
         self.result.exhibits = [*first_old, *(each for each in holding if each not in first_old)][:MAX_SHOWN]
@@ -95,7 +96,7 @@ class Diff:
 
     def exhibit(self, difference: Difference, place: Watched) -> Exhibit:
         call = shown(difference)
-        name = f"{callee_of(expression(difference.call)).strip('_')}_{digest(call, length=6)}.py"
+        name = f"{callee_of(unwrap(difference.call)[0]).strip('_')}_{digest(call, length=6)}.py"
         return Exhibit(
             file=place.file,
             line=place.line,
@@ -106,9 +107,9 @@ class Diff:
             source=test_source(difference, self.sides.runner),
         )
 
-    def failing_old_tests(self, seconds: float) -> Iterator[Exhibit]:
+    def failing_old_tests(self, seconds: float) -> list[Exhibit]:
         if not self.old_tests:
-            return
+            return []
         files = {beside(path, "all"): old_tests.only(*each) for path, each in self.old_tests.items()}
         run = self.sides.run_tests(self.sides.head, files, seconds)
         if run.problem:
@@ -119,8 +120,8 @@ class Diff:
             words = {each.id.partition("[")[0].replace("::", ".").rpartition(".")[2] for each in failed}
             unloadable = names[:1] if any(each.covers for each in failed) else []
             failing = [name for name in names if name.rpartition(".")[2] in words] or unloadable
-            by_file.append([self.old_test_exhibit(path, source, name) for name in failing[:MAX_SHOWN]])
-        yield from in_turns(by_file)
+            by_file.append([(path, source, name) for name in failing])
+        return [self.old_test_exhibit(*each) for each in in_turns(by_file)[:MAX_SHOWN]]
 
     def old_test_exhibit(self, path: str, source: bytes, name: str) -> Exhibit:
         edited = dict(changed.functions(changed.parse(open_tree(self.sides.head).data(path)))).get(name)

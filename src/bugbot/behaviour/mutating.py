@@ -3,28 +3,31 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from random import Random
 from typing import Any, TypeVar
 
-from bugbot.behaviour.calls import Entry, Parameter, Signature, callee_of, expression
+from bugbot.behaviour.calls import Entry, Parameter, Signature, callee_of, expression, unwrap, wrap
 
 Item = TypeVar("Item")
 ODD_TEXT = (
-    *" \t\n\0.,;:=-+_/\\*?#%&@!'\"()[]{}<>0aZ",
+    *" \t\r\n\0.,;:=-+_/\\*?#%&@!'\"()[]{}<>0aZ",
     *("", "  ", "\r\n", "..", "//", "00", "-1", "1.5", "%20", "\xe9", "\xdf", "\xa0", "\u0663", "\u65e5", "\U0001f600"),
 )
+BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ('"', '"'), (" ", " "))
+SETTINGS = ("", "0", "1", "true", "a", "/a")  # for environment variables
 NUMBERS = (0, 1, -1, 2, 10, 255, 256, 1000, 1024, 2**31)
 FRACTIONS = (0.0, 0.1, 0.5, -0.5, 1.0, 2.5, 999.99, 1e-9, 1e15)
 MAX_KNOWN = 60  # values for one parameter
 
 
 class Mutator:
-    def __init__(self, constants: Collection[str | int], from_hint: Callable[[str], list[str]]) -> None:
+    def __init__(self, constants: Sequence[str | int], from_hint: Callable[[str], list[str]]) -> None:
         self.random = Random(0)
         self.from_hint = from_hint
-        self.words = sorted(value for value in constants if isinstance(value, str))
-        self.numbers = [*NUMBERS, *sorted(value for value in constants if isinstance(value, int))]
+        self.numbers = [*NUMBERS, *(value for value in constants if isinstance(value, int))]
+        # Code that works on bytes spells characters as numbers.
+        self.words = [v if isinstance(v, str) else chr(v) for v in constants if isinstance(v, str) or 8 < v < 128]
         self.signatures: dict[str, Signature] = {}
         # What tests passed, by "callee parameter" and by parameter. The objects that they made, by class.
         self.known: dict[str, list[str]] = defaultdict(list)
@@ -53,7 +56,7 @@ class Mutator:
         sources = [
             self.known.get(f"{callee} {parameter.name}") or self.known.get(parameter.name),
             self.from_hint(parameter.hint) if parameter.hint else None,
-            [made for word in re.findall(r"\b[A-Z]\w+", parameter.hint) for made in self.made.get(word, ())],
+            [made for word in re.findall(r"(?<!type\[)\b[A-Z]\w+", parameter.hint) for made in self.made.get(word, ())],
             [parameter.default] if parameter.default else None,
             [repr(word) for word in self.words] if re.match(r"str\b", parameter.hint) else None,
         ]
@@ -78,11 +81,17 @@ class Mutator:
         written = (value if each.positional else f"{each.name}={value}" for each, value in values)
         return f"{callee}({', '.join(written)})" if all(value for _, value in values) else ""
 
-    def mutate(self, call: str) -> str:
-        tree = expression(call)
+    def mutate(self, call: str, reads: Sequence[str] = ()) -> str:
+        """`reads` are the environment variables that the call looks at."""
+        tree, variables = unwrap(call)
+        if reads and self.random.random() < 0.5:
+            name = self.random.choice(reads)
+            value = variables.get(name) or self.random.choice(SETTINGS)
+            value = self.random.choice([value, self.other_text(value), self.random.choice(ODD_TEXT)])
+            return wrap(tree, variables | {name: value.replace("\0", "")})
         for _ in range(self.random.choice((1, 1, 1, 2, 2, 3))):
             nodes = list(filter(is_mutable, ast.walk(tree)))
-            node = self.random.choices(nodes, [3 if isinstance(each, ast.Constant) else 1 for each in nodes])[0]
+            node = self.random.choices(nodes, list(map(weight, nodes)))[0]
             if isinstance(node, ast.Constant):
                 node.value = self.other_value(node.value)
             elif isinstance(node, ast.Call):
@@ -92,7 +101,7 @@ class Mutator:
                 node.keys, node.values = [key for key, _ in pairs], [value for _, value in pairs]
             elif isinstance(node, ast.List):
                 node.elts = self.rearranged(node.elts)
-        return ast.unparse(tree)
+        return wrap(tree, variables)
 
     def change_arguments(self, node: ast.Call) -> None:
         given = [name for name, _ in self.named_arguments(node)]
@@ -139,8 +148,11 @@ class Mutator:
         start = choose([0, len(parts), *(self.random.randint(0, len(parts)) for _ in range(3))])
         stop = start + choose((1, 1, 2, 3))
         before, middle, after = ("".join(each) for each in (parts[:start], parts[start:stop], parts[stop:]))
+        opening, closing = choose(BRACKETS)
         return choose(
             [
+                opening + text + closing,
+                before + opening + middle + closing + after,
                 *[before + extra + middle + after] * 3,
                 *[before + extra + after] * 2,
                 before + after,
@@ -161,6 +173,13 @@ def is_mutable(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant | ast.Call | ast.Dict | ast.List | ast.Attribute)
 
 
+def weight(node: ast.AST) -> int:
+    """A long text has more places at which something can go wrong."""
+    if not isinstance(node, ast.Constant):
+        return 1
+    return 3 + (len(node.value) // 8 if isinstance(node.value, str | bytes) else 0)
+
+
 def note(values: list[str], node: ast.expr) -> None:
     if len(values) < MAX_KNOWN and (text := ast.unparse(node)) not in values:
         values.append(text)
@@ -176,7 +195,7 @@ def smaller(call: str) -> list[str]:
             for simpler in [*zip(*map(reductions, originals), strict=True), originals]:
                 for name, value in zip(fields, simpler, strict=True):
                     setattr(node, name, value)
-                found.add(ast.unparse(tree))
+                found.add(wrap(*unwrap(ast.unparse(tree))))
     return sorted((each for each in found if size(each) < size(call)), key=size)
 
 

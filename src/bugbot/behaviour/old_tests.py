@@ -39,11 +39,10 @@ def only(source: bytes, wanted: Collection[str]) -> str:
         if not words & spare.keys():
             break
         spare = {name: own for name, own in spare.items() if name not in words}
-    for block in ast.walk(module):  # a class or an `if` may have held nothing but tests
-        for body in (getattr(block, "body", None), getattr(block, "orelse", None)):
-            if isinstance(block, ast.stmt) and isinstance(body, list) and body and block.lineno - 1 not in dropped:  # noqa: SIM102
-                if all(each.lineno - 1 in dropped for each in body):
-                    lines[body[0].lineno - 1] = " " * body[0].col_offset + "pass"
-                    dropped.discard(body[0].lineno - 1)
-    kept = "\n".join(text for line, text in enumerate(lines) if line not in dropped)
+    # A class or an `if` may have held nothing but tests.
+    blocks = (node for node in ast.walk(module) if isinstance(node, ast.stmt) and node.lineno - 1 not in dropped)
+    bodies = (getattr(block, part, []) for block in blocks for part in ("body", "orelse"))
+    emptied = [body[0] for body in bodies if body and all(each.lineno - 1 in dropped for each in body)]
+    fillers = {first.lineno - 1: " " * first.col_offset + "pass" for first in emptied}
+    kept = "\n".join(fillers.get(n, text) for n, text in enumerate(lines) if n not in dropped or n in fillers)
     return re.sub(r"\n{4,}(?=[ ]*(def|class|async def|@))", "\n\n\n", kept).rstrip() + "\n"

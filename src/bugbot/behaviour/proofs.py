@@ -2,11 +2,12 @@
 
 import ast
 import re
+import textwrap
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from bugbot.behaviour.calls import DOT, as_source, callee_of, expression, readable
+from bugbot.behaviour.calls import DOT, as_source, callee_of, expression, readable, unwrap
 from bugbot.behaviour.comparing import Difference
 from bugbot.behaviour.sides import Sides
 from bugbot.toolchains.outcomes import TestRun
@@ -28,7 +29,7 @@ class Exhibit:
 
 def statements_for(difference: Difference) -> tuple[list[str], str]:
     """What has to run first, and the expression whose value differs."""
-    call, view = expression(difference.call), expression(difference.view)
+    call, view = unwrap(difference.call)[0], expression(difference.view)
     if not re.search(r"(?<![\w.])subject\b", difference.view):
 
         class Fill(ast.NodeTransformer):
@@ -41,6 +42,15 @@ def statements_for(difference: Difference) -> tuple[list[str], str]:
     return [f"subject = {made}", ast.unparse(call)], difference.view
 
 
+def expectation(difference: Difference) -> str:
+    literal = difference.base.literal
+    if not literal:
+        return "result is not None"
+    if difference.head.raised and literal != "None":  # the fault is the exception, and a fix may choose a better value
+        return f"isinstance(result, {type(ast.literal_eval(literal)).__name__})"
+    return f"result {'is' if literal in ('None', 'True', 'False') else '=='} {literal}"
+
+
 def test_source(difference: Difference, runner: str) -> str:
     steps, value = statements_for(difference)
     base = difference.base
@@ -48,18 +58,21 @@ def test_source(difference: Difference, runner: str) -> str:
         raises = f"pytest{DOT}raises" if runner == "pytest" else f"unittest{DOT}TestCase().assertRaises"
         check = [f"with {raises}({base.raised[0]}):\n    {value}"]
     else:
-        test = f"is {base.literal}" if base.literal in ("None", "True", "False") else f"== {base.literal}"
-        test = test if base.literal else "is not None"
-        check = [f"result = {value}", f"assert result {test}" + ("" if runner == "pytest" else ", repr(result)")]
-    imports, body = as_source([*steps, *check])
+        check = [f"result = {value}", f"assert {expectation(difference)}" + ", repr(result)" * (runner != "pytest")]
+    steps += check
+    if variables := unwrap(difference.call)[1]:
+        inner = textwrap.indent("\n".join(steps), "    ")
+        steps = [f"with unittest{DOT}mock{DOT}patch.dict(os{DOT}environ, {variables!r}):\n{inner}"]
+    imports, body = as_source(steps)
     indented = "".join(f"    {line}\n" for statement in body for line in statement.split("\n"))
-    name = callee_of(expression(difference.call)).strip("_").lower()
+    name = callee_of(unwrap(difference.call)[0]).strip("_").lower()
     return "\n".join(imports) + f"\n\n\ndef test_{name}_behaves_as_before():\n{indented}"
 
 
 def shown(difference: Difference) -> str:
     steps, value = statements_for(difference)
-    return readable("; ".join([*steps, value])).replace("\n", "; ")
+    settings = [f"{name}={text!r} " for name, text in unwrap(difference.call)[1].items()]
+    return "".join(settings) + readable("; ".join([*steps, value])).replace("\n", "; ")
 
 
 def proved(sides: Sides, exhibits: Sequence[Exhibit], seconds: float) -> list[Exhibit]:

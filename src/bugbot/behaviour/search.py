@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import TypeVar
 
-from bugbot.behaviour.calls import Entry, callee_of, expression, is_call
+from bugbot.behaviour.calls import Entry, callee_of, is_call, unwrap
 from bugbot.behaviour.changed import Watched
 from bugbot.behaviour.comparing import ACCIDENTS, KINDS, Difference, Kind, compare
 from bugbot.behaviour.mutating import Mutator, size, smaller
@@ -16,7 +16,6 @@ from bugbot.behaviour.sides import Recorded, Sides
 INVENTED = 12  # calls for each function that is described
 PER_FAMILY, MAX_BATCH = 150, 3000
 MAX_PARENTS = 40
-DRY_GENERATIONS = 2
 MAX_CALL_LENGTH = 1500
 SHRINK_ROUNDS, SHRINK_WIDTH = 6, 80
 Item = TypeVar("Item")
@@ -34,6 +33,7 @@ class Search:
         self.tried: set[str] = set()
         self.from_tests: set[str] = set()
         self.families: dict[Family, list[str]] = defaultdict(list)
+        self.reads: dict[str, Sequence[str]] = {}  # the environment variables that each call looked at
         self.differences: list[Difference] = []
         self.slow: list[tuple[str, Watched]] = []  # calls that only head gave up on
         self.compared = 0
@@ -55,17 +55,27 @@ class Search:
         invented = [self.mutator.invent(e) for _ in range(INVENTED) for e in entries if time.monotonic() < deadline]
         return list(dict.fromkeys(in_turns([calls, filter(is_call, invented)])))[:MAX_BATCH]
 
-    def explore(self, recorded: Sequence[Recorded], deadline: float) -> None:
-        """Generations of mutants. Calls that take a new way through the change are the parents of the next."""
-        calls, dry = self.seeds(recorded, (time.monotonic() + deadline) / 2), 0
-        while calls and dry < DRY_GENERATIONS and (left := deadline - time.monotonic()) > 0:
-            known = len(self.families), len(self.by_symptom())
-            self.run(calls, min(deadline, time.monotonic() + max(left / 2, 3)))
-            dry = dry + 1 if known == (len(self.families), len(self.by_symptom())) else 0
-            calls = self.offspring() if time.monotonic() < deadline else []
+    def explore(self, recorded: Sequence[Recorded], started: float, deadline: float) -> None:
+        """Generations of mutants. Calls that take a new way through the change are the parents of the next.
 
-    def run(self, calls: Sequence[str], deadline: float) -> None:
-        for call, base, head in self.sides.evaluate(calls, deadline):
+        It ends early once it has gone without news for as long as it took to get the last.
+        """
+        calls, patience = self.seeds(recorded, (time.monotonic() + deadline) / 2), deadline
+        seeds = set(calls)
+        while calls and (now := time.monotonic()) < patience:
+            known = len(self.families), len(self.by_symptom())
+            unreached = self.run(calls, min(deadline, now + max((deadline - now) / 2, 3)))
+            if not self.tried and time.monotonic() < now + 1:
+                return  # the calls do not run at all
+            if known != (len(self.families), len(self.by_symptom())):
+                patience = min(2 * time.monotonic() - started, deadline)
+            fresh = self.offspring() if time.monotonic() < patience else []
+            calls = in_turns([fresh, [call for call in unreached if call in seeds]])
+
+    def run(self, calls: Sequence[str], deadline: float) -> Sequence[str]:
+        """Returns the calls for which there was no time."""
+        rows = self.sides.evaluate(calls, deadline)
+        for call, base, head in rows:
             self.tried.add(call)
             result = base.views.get("_")
             if result is None or (result.raised and result.raised[0] in ACCIDENTS):
@@ -76,11 +86,13 @@ class Search:
             self.compared += 1
             self.runs.update(head.lines)
             if head.lines:
-                family = self.families[callee_of(expression(call)), head.lines]
+                family = self.families[callee_of(unwrap(call)[0]), head.lines]
+                self.reads[call] = head.variables
                 family += [call] * (len(family) < MAX_PARENTS)
             if difference := compare(call, base, head):
                 self.differences.append(difference)
                 self.differing.update((number, difference.kind) for number in head.lines)
+        return calls[calls.index(rows[-1][0]) + 1 :] if rows else calls
 
     def offspring(self) -> list[str]:
         """Each changed function gets the same share, and within it each family."""
@@ -91,7 +103,7 @@ class Search:
         choose = self.mutator.random.choice
         turns = min(PER_FAMILY * len(self.families), MAX_BATCH) // max(len(by_function), 1) + 1
         parents = (choose(choose(families)) for _ in range(turns) for families in by_function.values())
-        mutants = dict.fromkeys(map(self.mutator.mutate, parents))
+        mutants = dict.fromkeys(self.mutator.mutate(call, self.reads[call]) for call in parents)
         return [call for call in mutants if call not in self.tried and len(call) <= MAX_CALL_LENGTH]
 
     def blame(self, difference: Difference) -> int:

@@ -22,10 +22,9 @@ from typing import Any
 
 STARTED = time.monotonic()
 express: Any = import_module("bugbot_express")
-DOT = express.DOT
+DOT, SCRATCH = express.DOT, express.SCRATCH
 CALL_SECONDS, KILL_SECONDS, MEMORY_BYTES = 0.3, 1.5, 1 << 30
 MAX_TEXT, MAX_ATTRIBUTES, MAX_STRIKES = 1500, 40, 3
-SCRATCH = os.environ["HOME"] + "/"
 # The sandbox is the guard. This only keeps made-up arguments from steering processes, sockets and the tree's files.
 REFUSED = ("os.kill", "os.system", "os.exec", "os.fork", "os.posix_spawn", "os.chdir", "subprocess.", "webbrowser.")
 REFUSED_SOCKETS = ("socket.connect", "socket.bind", "socket.send", "socket.getaddr", "socket.gethostby")
@@ -83,8 +82,8 @@ def look(seen: dict[str, Any], view: str, step: str, value: Any, deep: bool) -> 
 
 def describe(seen: dict[str, Any], view: str, value: Any, deep: bool) -> None:
     if is_plain(value) and len(repr(value)) <= MAX_TEXT:
-        if " at 0x" not in repr(value):
-            seen[view] = {"literal": repr(value)}
+        is_portable = " at 0x" not in repr(value) and not express.is_local(repr(value))
+        seen[view] = {"literal": repr(value)} if is_portable else {}
         return
     seen[view] = {}
     kind: Any = type(value)
@@ -120,9 +119,37 @@ def raised(error: BaseException) -> dict[str, Any]:
     return {"raised": kinds, "message": str(error)[:200]}
 
 
+def note_variables(read: set[str]) -> None:
+    """Collect the names of the environment variables that the project's own code looks up."""
+    kind: Any = type(os.environ)
+    get = kind.__getitem__
+
+    def noting(environ: Any, name: str) -> Any:
+        frame: Any = sys._getframe(1)
+        while frame.f_globals.get("__name__") in ("os", "collections.abc", "_collections_abc"):
+            frame = frame.f_back
+        if express.is_project(frame.f_code.co_filename) and re.fullmatch(r"[A-Z][A-Z0-9_]*|[a-z]+_\w+", str(name)):
+            read.add(name)
+        return get(environ, name)
+
+    kind.__getitem__ = noting
+
+
 def observe(call: str) -> dict[str, Any]:
-    """By view: an expression in which `_` is the call's result, and `subject` the object whose method was called."""
     tree: Any = ast.parse(call, mode="eval")
+    if not call.startswith("environ("):
+        return views_of(tree)
+    before = dict(os.environ)
+    try:
+        os.environ.update({each.arg: each.value.value for each in tree.body.keywords})
+        return views_of(ast.Expression(tree.body.args[0]))
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def views_of(tree: Any) -> dict[str, Any]:
+    """By view: an expression in which `_` is the call's result, and `subject` the object whose method was called."""
     method = tree.body.func if isinstance(tree.body, ast.Call) else None
     subject = None
     seen: dict[str, Any] = {}
@@ -143,6 +170,8 @@ def work(orders: dict[str, Any], first: int, progress: Any, log: int) -> None:
     """In a child process, which may die."""
     lines: set[int] = set()
     tracer = import_module("bugbot_watch").Tracer(lambda number, _: lines.add(number))
+    variables: set[str] = set()
+    note_variables(variables)
     strikes: Counter[str] = Counter()
     signal.signal(signal.SIGALRM, too_long)
     with suppress(ValueError, OSError):
@@ -157,6 +186,7 @@ def work(orders: dict[str, Any], first: int, progress: Any, log: int) -> None:
         if strikes[shape] >= MAX_STRIKES:
             continue
         lines.clear()
+        variables.clear()
         row: dict[str, Any] = {"index": index}
         try:
             signal.setitimer(signal.ITIMER_VIRTUAL, KILL_SECONDS)  # ends a loop inside C code
@@ -170,7 +200,7 @@ def work(orders: dict[str, Any], first: int, progress: Any, log: int) -> None:
         except BaseException as error:
             row["abandoned"] = str(error) if isinstance(error, Abandoned) else "error"
             strikes[shape] += row["abandoned"] == "slow"
-        os.write(log, json.dumps(dict(row, lines=sorted(lines))).encode() + b"\n")
+        os.write(log, json.dumps(dict(row, lines=sorted(lines), variables=sorted(variables))).encode() + b"\n")
 
 
 def main() -> None:

@@ -18,7 +18,11 @@ from typing import Any
 
 DOT = "\u1427"
 TREE = os.environ.get("BUGBOT_TREE", "") + "/"
+SCRATCH = os.environ["HOME"] + "/"
 TEST_FILE = re.compile(r"(^|/)(tests?/|tests?(_\w*)?\.py|\w*_tests?\.py|conftest\.py)")
+# No caller uses what these return.
+COPYING = ("__getstate__", "__setstate__", "__reduce__", "__reduce_ex__", "__getnewargs__", "__deepcopy__")
+UNCALLED = ("__new__", "__del__", "__hash__", "__post_init__", "__getattr__", "__init_subclass__")
 MAX_ITEMS, MAX_DEPTH, MAX_TEXT, MAX_RECIPES = 30, 6, 2000, 20_000
 recipes: dict[int, tuple[Any, dict[str, Any], Any]] = {}  # by id: the object, and the arguments and code that made it
 
@@ -30,6 +34,11 @@ class Inexpressible(Exception):
 def is_project(file: str) -> bool:
     own = file[len(TREE) :]
     return file.startswith(TREE) and own[:1] != "." and "-packages/" not in own and not TEST_FILE.search(own)
+
+
+def is_local(text: str) -> bool:
+    """A proof that names the sandbox's folders would not hold anywhere else."""
+    return SCRATCH[:-1] in text or TREE[:-1] in text
 
 
 def name_of(value: Any, module: str = "", name: str = "") -> str:
@@ -130,14 +139,16 @@ def arguments(function: Any, code: Any, values: dict[str, Any], skip: int, depth
 
 
 def is_private(name: str) -> bool:
-    return name.startswith("_") and not name.endswith("__")
+    return (name.startswith("_") and not name.endswith("__")) or name in COPYING + UNCALLED
 
 
 def call_of(frame: Any) -> tuple[str, Any]:
     """The call that a frame is running, and the function or class that takes its arguments."""
     code, values, scope = frame.f_code, dict(frame.f_locals), frame.f_globals
     name = code.co_name
-    if is_private(name) or name in ("__new__", "__del__", "__post_init__", "__getattr__", "__init_subclass__"):
+    if name in COPYING:
+        return f"copy{DOT}deepcopy({express(values[code.co_varnames[0]])})", None
+    if is_private(name):
         raise Inexpressible
     function: Any = scope.get(name)
     if getattr(inspect.unwrap(function), "__code__", None) is code:
@@ -159,7 +170,11 @@ def call_of(frame: Any) -> tuple[str, Any]:
 def parameters_of(function: Any) -> list[dict[str, Any]]:
     found = []
     for each in inspect.signature(function).parameters.values():
-        if each.name in ("self", "cls") or each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+        if (
+            each.name in ("self", "cls")
+            or is_private(each.name)
+            or each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        ):
             continue
         hint = each.annotation
         row = {

@@ -20,9 +20,9 @@ from typing import Any
 express: Any = import_module("bugbot_express")
 with open(os.path.join(os.environ["BUGBOT_GUEST"], "watch.json"), "rb") as stream:
     ORDERS = json.load(stream)
-LOG = os.path.join(os.environ["HOME"], "bugbot-seeds")
-TEST_SECONDS = 1.5
-PER_TEST, PER_FUNCTION, MAX_FRAMES = 8, 400, 30
+LOG = express.SCRATCH + "bugbot-seeds"
+TEST_SECONDS = 1
+PER_TEST, PER_FUNCTION, MAX_FRAMES, MAX_CASES = 3, 300, 30, 30
 
 
 class Tracer:
@@ -56,8 +56,11 @@ class Recorder:
     def __init__(self) -> None:
         self.log = os.open(LOG, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         self.written: set[str] = set()
-        self.total: Counter[int] = Counter()
-        self.in_test: Counter[int] = Counter()
+        self.ran: set[int] = set()
+        self.total: Counter[Any] = Counter()  # recordings, by code object
+        self.in_test: Counter[Any] = Counter()
+        self.frames: set[Any] = set()
+        self.slow_files: set[str] = set()
         self.described: set[int] = set()
         self.tracer = Tracer(self.on_line, express.remember)
 
@@ -67,21 +70,30 @@ class Recorder:
             self.written.add(line)
             write(self.log, line.encode())
 
+    def start_test(self) -> None:
+        self.in_test.clear()
+        self.frames.clear()
+
     def on_line(self, number: int, frame: Any) -> None:
-        if self.in_test[number] >= PER_TEST or self.total[number] >= PER_FUNCTION:
+        """Writing a call down is slow, so only a line's first run and a few of each test's are recorded."""
+        is_spent = self.in_test[frame.f_code] >= PER_TEST or self.total[frame.f_code] >= PER_FUNCTION
+        if number in self.ran and (is_spent or frame in self.frames):
             return
-        self.in_test[number] += 1
-        self.total[number] += 1
+        self.ran.add(number)
         self.write(ran=number)
+        self.in_test[frame.f_code] += 1
+        self.total[frame.f_code] += 1
         for _ in range(MAX_FRAMES):
+            if frame is None or frame in self.frames:
+                break
+            self.frames.add(frame)
             if express.is_project(frame.f_code.co_filename):
                 with suppress(Exception):
                     call, function = express.call_of(frame)
-                    self.write(call=call, line=number)
+                    if not express.is_local(call):
+                        self.write(call=call, line=number)
                     self.describe(function)
             frame = frame.f_back
-            if frame is None:
-                break
 
     def describe(self, function: Any) -> None:
         if function and id(function) not in self.described:
@@ -108,41 +120,57 @@ def signatures(recorder: Recorder) -> None:
                 recorder.write(entry=entry)
 
 
+def pytest_configure() -> None:
+    """Collect only a sample of each large table of cases."""
+    metafunc = import_module("_pytest.python").Metafunc
+    parametrize = metafunc.parametrize
+
+    def sampled(self: Any, argnames: Any, argvalues: Any, *arguments: Any, **options: Any) -> None:
+        cases = list(argvalues)
+        if len(cases) > MAX_CASES and not arguments:
+            cases, options["ids"] = random.Random(0).sample(cases, MAX_CASES), None
+        parametrize(self, argnames, cases, *arguments, **options)
+
+    metafunc.parametrize = sampled
+
+
 def pytest_collection_modifyitems(items: list[Any]) -> None:
-    """A few cases of every test come before the many cases of some."""
+    """Files take turns, and in each a few cases of every test come before the many cases of some."""
     seen: Counter[str] = Counter()
-    turn = {}
-    for item in random.Random(0).sample(items, len(items)):
-        test = item.nodeid.partition("[")[0]
-        turn[item] = seen[test].bit_length() // 3
-        seen[test] += 1
-    items.sort(key=turn.__getitem__)
+    for group, size in ((lambda item: item.nodeid.partition("[")[0], 4), (file_of, 10)):
+        turn = {}
+        for item in items:
+            turn[item] = seen[group(item)] // size
+            seen[group(item)] += 1
+        items.sort(key=turn.__getitem__)
 
 
-def pytest_runtest_setup() -> None:
+def file_of(item: Any) -> str:
+    return str(item.nodeid.partition("::")[0])
+
+
+def pytest_runtest_setup(item: Any) -> None:
+    if file_of(item) in RECORDER.slow_files:
+        import_module("pytest").skip("its file has been too slow")
+    pytest_runtest_call(item)
+
+
+def pytest_runtest_call(item: Any) -> None:
     def give_up(*_: Any) -> None:
+        RECORDER.slow_files.add(file_of(item))
         import_module("pytest").fail("too slow to be recorded")
 
-    RECORDER.in_test.clear()
+    RECORDER.start_test()
     signal.signal(signal.SIGALRM, give_up)
     signal.setitimer(signal.ITIMER_REAL, TEST_SECONDS, TEST_SECONDS)
     sys.settrace(RECORDER.tracer)  # pytest-cov may have replaced it
 
 
-def pytest_runtest_logreport() -> None:
-    signal.setitimer(signal.ITIMER_REAL, 0)
-
-
-def pytest_runtest_call() -> None:
-    pytest_runtest_setup()
-
-
-def pytest_runtest_teardown() -> None:
-    pytest_runtest_setup()
+pytest_runtest_teardown = pytest_runtest_call
 
 
 def pytest_runtest_makereport() -> None:
-    pytest_runtest_logreport()
+    signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def main(runner: str, *arguments: str) -> None:
@@ -156,7 +184,7 @@ def main(runner: str, *arguments: str) -> None:
     start_test = unittest.TestResult.startTest
 
     def start_afresh(result: Any, test: Any) -> None:
-        RECORDER.in_test.clear()
+        RECORDER.start_test()
         start_test(result, test)
 
     unittest.TestResult.startTest = start_afresh
