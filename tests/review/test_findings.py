@@ -186,3 +186,28 @@ def test_a_wrongly_merged_bug_comes_back_when_its_cause_is_fixed(buggy):
     cast.news = lambda agent: []
     report = review(buggy, cast)
     assert (report["verdict"], report["findings"][0]["title"]) == ("BUGS_FOUND", LOW_CLAMP.title)
+
+
+def test_a_claim_cannot_vanish_into_a_linters_hint(buggy):
+    buggy.write({"calc.py": BUGGY.replace("def mean(values):\n", "def mean(values):\n    unused = 1\n")})
+    hunter = hunters(buggy)[0]
+    (lead,) = buggy.state.findings
+    answer = hunter.report(EMPTY_MEAN, line=6)
+    assert answer["nearby"] == []
+    assert "linter's hint" in hunter.call("prove", {"id": answer["id"], "same_as": lead})["error"]
+
+
+def test_a_serious_duplicate_sends_a_minor_finding_back_to_the_judge(buggy):
+    class Minor(Claimer):
+        claim = {"severity": "S1"}
+
+    class Serious(Cast):
+        def hunter(self, agent):
+            answer = agent.report(EMPTY_MEAN, title="worse than it looked", severity="S3")
+            agent.call("prove", {"id": answer["id"], "same_as": answer["nearby"][0]["id"]})
+            agent.finish_hunt()
+
+    assert review(buggy, Minor())["verdict"] == "ALL_CLEAN"
+    buggy.write({"other.py": "VALUE = 1\n"})
+    assert review(buggy, Serious(), "--max-rounds", "1")["verdict"] == "BUGS_FOUND"
+    assert buggy.bugbot("verify").code == 3

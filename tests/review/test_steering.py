@@ -70,7 +70,9 @@ def test_source_that_cannot_be_read_is_never_clean(harmless):
     harmless.write(
         {"wide.js": "let a = 1;\n".encode("utf-16"), "huge.js": "let a = 1;\n" * 70_000, "logo.png": b"\0PNG"}
     )
+    harmless.write({"deploy": b"#!/bin/sh\nexit 1\n\0"})
     report = review(harmless, Cast())
     skipped = {file["path"]: file.get("reason") for file in report["files"]}
+    assert skipped.pop("deploy") == "not UTF-8 text"
     assert skipped == {"calc.py": None, "wide.js": "not UTF-8 text", "huge.js": "too large", "logo.png": "binary"}
-    assert (report["verdict"], len(report["gates"][1]["reasons"])) == ("INCOMPLETE", 2)
+    assert (report["verdict"], len(report["gates"][1]["reasons"])) == ("INCOMPLETE", 3)

@@ -36,7 +36,7 @@ class ChangedFile(Struct, kw_only=True, omit_defaults=True):
     @property
     def unchecked(self) -> bool:
         """Code that should have been reviewed and could not be."""
-        return self.skipped in (TOO_LARGE, NOT_TEXT) and is_source(self.path)
+        return self.skipped == NOT_TEXT or (self.skipped == TOO_LARGE and is_source(self.path))
 
 
 def describe_changes(
@@ -88,7 +88,9 @@ def by_name(change: Change, is_excluded: Callable[[str], bool], proofs: Collecti
 
 def by_content(file: ChangedFile, base: bytes, head: bytes) -> str:
     if b"\0" in (head if file.head else base)[:8000]:
-        return NOT_TEXT if is_source(file.path) and file.head else "binary"
+        # One NUL byte must not take a script or a text file out of the review.
+        is_code = is_source(file.path) or head.startswith(b"#!") or (base and b"\0" not in base[:8000])
+        return NOT_TEXT if is_code and file.head else "binary"
     # Only a mark that base has too counts: a change cannot declare itself generated.
     return "generated" if GENERATED.search(base[:500]) and (not head or GENERATED.search(head[:500])) else ""
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import msgspec
 
@@ -10,26 +10,33 @@ from bugbot.change.classify import is_kind, is_test, skip_reason
 from bugbot.change.files import printable
 from bugbot.change.git import run_git, split_paths
 from bugbot.files import write_atomically
-from bugbot.receipts import Receipt, receipt_path
+from bugbot.receipts import Receipt, read_receipts, receipt_path
 from bugbot.review.coverage import counted_sweeps, rules_digest
 from bugbot.review.standing import blocking
-from bugbot.review.verdict import head_is_clean
+from bugbot.review.verdict import head_is_clean, in_users_tree
 from bugbot.state.model import State
 from bugbot.workspace import Workspace
 
 MAX_SCRATCH_FILES = 50
 
 
-def attest(workspace: Workspace, state: State) -> Path | None:
-    if state.mode != "review":
-        return None
-    path = receipt_path(workspace.repo, state.head, state.subject.base_tree)
+def attest(workspace: Workspace, state: State) -> None:
+    if state.mode != "review" or state.request.whole:
+        return
+    withdraw_receipts(workspace, state)
     if head_is_clean(state):
+        path = receipt_path(workspace.repo, state.head, state.subject.base_tree)
         write_atomically(path, msgspec.json.format(msgspec.json.encode(receipt_of(workspace, state))))
-        return path
-    if blocking(state) and not state.request.whole:
-        path.unlink(missing_ok=True)
-    return None
+
+
+def withdraw_receipts(workspace: Workspace, state: State) -> None:
+    """Those for this content, or for the very file in which a bug has been found since."""
+    bugs = in_users_tree(state)
+    entries = workspace.store.entries(state.subject.tree) if bugs else {}
+    for receipt in read_receipts(workspace.repo, f"*-{state.subject.base_tree[:16]}.json") if bugs else ():
+        same_file = any(bug.file in entries and receipt.files.get(bug.file) == entries[bug.file] for bug in bugs)
+        if same_file or receipt.tree == state.subject.tree or (receipt.tree == state.head and blocking(state)):
+            receipt_path(workspace.repo, receipt.tree, receipt.base_tree).unlink(missing_ok=True)
 
 
 def receipt_of(workspace: Workspace, state: State) -> Receipt:

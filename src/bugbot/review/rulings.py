@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from bugbot.review.dismissing import dismissed_twin
-from bugbot.state.findings import FROM_PREPASS, Finding, Ruling, Severity
+from bugbot.state.findings import Finding, Ruling, Severity
 from bugbot.state.merging import merge
 from bugbot.state.model import State, Task
 from bugbot.tools.dispatch import Answer, Arguments, Call, Refusal, Tool, accept, require_all
@@ -96,11 +96,9 @@ def rule_merge(state: State, task: Task, finding: Finding, ruling: JudgeRuling) 
         raise Refusal(f"{finding.id}: {cause.id} is closed, so keep this finding or set it aside")
     elif cause.status == "set-aside" and finding.reproduced:  # as good as setting it aside, which takes two judges
         finding.rulings.append(Ruling(task=task.id, keep=False, reason=cause.rulings[0].reason))
-    elif cause.source in FROM_PREPASS and cause.priority == "INFO":  # a lead adds nothing, and would lower it
+    elif cause.is_lead:
         finding.rulings.append(Ruling(task=task.id, keep=True))
     else:
-        if cause.source not in FROM_PREPASS and cause.priority == "INFO" and finding.priority != "INFO":
-            cause.rulings = []  # it was judged as a lesser thing
         merge(state, finding, cause)
 
 

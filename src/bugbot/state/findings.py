@@ -114,6 +114,11 @@ class Finding(Struct, kw_only=True, omit_defaults=True):
         return "CRITICAL" if self.score >= 6 else "HIGH" if self.score >= 4 or self.reproduced else "INFO"
 
     @property
+    def is_lead(self) -> bool:
+        """A linter's hint. No judge sees it, so it can never stand for a claim."""
+        return self.source in FROM_PREPASS and self.priority == "INFO"
+
+    @property
     def serious(self) -> bool:
         """Worth an agent's attempt to prove."""
         return self.severity != "S1" or self.priority != "INFO"

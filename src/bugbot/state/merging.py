@@ -6,6 +6,8 @@ from bugbot.state.model import State
 
 def merge(state: State, duplicate: Finding, cause: Finding) -> None:
     """The cause keeps the best evidence of both, so that merging never makes a bug block less."""
+    if cause.status == "open" and cause.priority == "INFO" and duplicate.priority != "INFO":
+        cause.rulings = []  # it was judged as a lesser thing
     if strength(duplicate) > strength(cause):
         cause.proof = duplicate.proof
         cause.round = max(cause.round, duplicate.round)

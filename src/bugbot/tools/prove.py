@@ -76,6 +76,8 @@ def join(state: State, finding: Finding, other_id: str) -> Finding:
         return cause
     if cause.gone or cause.status == "refuted":
         raise Refusal(f"{cause.id} is {cause.status}, so it cannot stand for this one; prove yours")
+    if cause.is_lead:
+        raise Refusal(f"{cause.id} is only a linter's hint; prove yours")
     if own.proved or own.judged or own.source in FROM_PREPASS:
         raise Refusal(f"{own.id} already stands on its own; the judge will merge duplicates")
     merge(state, own, cause)

@@ -103,7 +103,7 @@ def file_finding(state: State, claim: Finding) -> Finding:
 
 
 def is_near(finding: Finding, other: Finding) -> bool:
-    if other.file != finding.file or other.gone or other.status == "refuted":
+    if other.file != finding.file or other.gone or other.is_lead or other.status == "refuted":
         return False
     functions = [f.anchor.function if f.anchor else "" for f in (finding, other)]
     return functions[0] == functions[1] and (bool(functions[0]) or abs(finding.line - other.line) <= NEARBY_LINES)
