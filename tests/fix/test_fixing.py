@@ -77,6 +77,7 @@ def test_two_rejected_fixes_are_a_stall(buggy):
     report = review(buggy, cast, "--fix")
     assert (report["verdict"], report["branch"]) == ("BUGS_FOUND", None)
     assert "stalled: 2 fixes" in reasons(report)
+    assert [gate["name"] for gate in report["gates"] if not gate["holds"]] == ["findings"]  # the hunt went on
     fixers = [agent for agent in cast.agents if agent.role == "fixer"]
     assert ["special-cases the proof" in fixer.prompt.partition("# Your task")[2] for fixer in fixers] == [False, True]
     assert buggy.git("branch", "--list", "bugbot/*") == ""

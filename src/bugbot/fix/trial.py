@@ -37,7 +37,11 @@ class Trial:
 
     def turn_down(self, fix: Fix, reason: str) -> bool:
         if reason:
-            fix.status, fix.reason = "rejected", reason
+            # A fix without edits falls with the neighbour that it relied on, which is no strike against it.
+            fallen = any(
+                other.task == fix.task and other.edits for other in self.state.fixes_with("rejected", "dropped")
+            )
+            fix.status, fix.reason = "dropped" if fallen and not fix.edits else "rejected", reason
         return bool(reason)
 
     def fitting(self, fixes: Sequence[Fix]) -> list[Fix]:

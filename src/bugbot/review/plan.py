@@ -122,7 +122,7 @@ def may_open_round(state: State) -> bool:
         return False
     hunted = state.round > state.rounds_before  # new content is hunted first, so that one wave of fixers does for all
     if state.request.fix and (
-        fixing.in_progress(state) or (hunted and (fixing.fixable(state) or fixing.stalls(state)))
+        fixing.in_progress(state) or (hunted and (fixing.fixable(state) or fixing.went_in_circles(state)))
     ):
         return False
     return bool(needs(state))

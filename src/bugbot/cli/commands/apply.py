@@ -27,11 +27,11 @@ def command(names: tuple[str, ...], undo: bool) -> None:
                 done, changes = "Took the fixes out of", undo_apply(workspace, state)
             else:
                 fixes, changes = apply_fixes(workspace, state, [finding_named(state, name).id for name in names])
-                done = f"Applied {count(len(fixes), 'fix', 'fixes')} to"
+                done = f"Applied {count(len(fixes), 'commit')} to"
             follow_worktree(workspace, state)
         attest(workspace, state)
     say(plain(f"{done} {count(len(changes), 'file')}: {some(change.path for change in changes)}"))
     if not undo:
         verdict = mode_of(state).verdict(state)
-        standing = verdict.name if verdict.exit_code == 0 else "`bugbot review` checks what you have now"
-        say(f"{standing}. `bugbot apply --undo` takes them out again.")
+        standing = verdict.name if verdict.exit_code == 0 else f"`bugbot {state.mode}` checks what you have now"
+        say(f"{standing}. `bugbot apply --undo` takes this back.")
