@@ -21,7 +21,7 @@ class User:
         env = agent_clis.environment(self.home, self.server, subscription=subscription) | {"TZ": "UTC"}
         file = self.home / ".config/bugbot/config.yaml"
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(f"hunters: 1\n{config}")
+        file.write_text(f"hunters: 1\nbehaviour_seconds: 0\n{config}")
         return repo.spawn("review", *flags, env=env | {"CLAUDE_CODE_MAX_RETRIES": "0"})
 
     def casting(self):

@@ -79,7 +79,7 @@ class Machine:
         if uv := shutil.which("uv"):
             (self.home / "bin/uv").symlink_to(uv)
         (self.home / ".config/bugbot").mkdir(parents=True)
-        (self.home / ".config/bugbot/config.yaml").write_text("hunters: 1\n")
+        (self.home / ".config/bugbot/config.yaml").write_text("hunters: 1\nbehaviour_seconds: 0\n")
 
     def claude(self, *args, cwd=None, stdin="", subscription=False, **variables):
         env = agent_clis.environment(self.home, self.server, subscription=subscription) | variables

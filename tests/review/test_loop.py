@@ -93,7 +93,7 @@ def test_after_an_edit_only_the_difference_is_hunted(harmless):
     code = hunter.prompt.partition("## The code to attack")[2]
     assert (hunter.brief["files"], len(hunter.brief["angles"])) == (["calc.py"], 28)
     assert "+    return -min(values)" in code
-    assert "sorted(" not in code
+    assert "high < value" not in code
 
 
 def test_taking_a_file_out_of_the_change_is_an_edit(harmless):

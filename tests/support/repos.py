@@ -35,7 +35,7 @@ def clamp(value, low, high):
 BUGGY = GOOD.replace("    if not values:\n        return 0\n", "").replace(
     "max(low, min(value, high))", "min(value, high)"
 )
-HARMLESS = GOOD.replace("max(low, min(value, high))", "sorted([low, value, high])[1]")
+HARMLESS = GOOD.replace("min(value, high)", "high if high < value else value")
 TESTS = """import unittest
 
 import calc
