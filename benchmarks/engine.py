@@ -28,7 +28,12 @@ from bugbot.review.mode import ROLES
 from bugbot.tools.dispatch import call_tool
 from bugbot.workspace import Workspace
 
-PEAK = "import resource, sys; from bugbot.cli.main import exit_code; exit_code(); print(resource.getrusage(0).ru_maxrss // 1024)"
+PEAK = """
+import resource
+from bugbot.cli.main import exit_code
+exit_code()
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
+"""
 
 
 def timed(action: Callable[[], object]) -> float:
@@ -64,7 +69,7 @@ def receipts(folder: Path) -> None:
         command(repo.path, repo.path / ".git/hooks/pre-push", "origin", remote, stdin=pushed),
     )
     print(
-        f"no-op pre-commit {pre_commit * 1000:.0f} ms; verify {verify / pre_commit:.2f} of it; hook {hook / pre_commit:.2f}"
+        f"no-op pre-commit {pre_commit * 1000:.0f} ms; verify {verify / pre_commit:.2f}; hook {hook / pre_commit:.2f}"
     )
 
 
@@ -118,9 +123,7 @@ def scaling(folder: Path) -> None:
         first, second = start_up(repo)
         shutil.rmtree(repo.path / ".git/bugbot")
         peak = command(repo.path, sys.executable, "-c", PEAK, "review", "--agent", "host")().stdout.split()[-1]
-        print(
-            f"{label}, {size[0]} files, {size[1] * 50} lines: first agent in {first:.2f} s, then {second:.2f} s; {peak} MB"
-        )
+        print(f"{label} ({size[0]}, {size[1] * 50}): first agent in {first:.2f} s, then {second:.2f} s; {peak} MB")
 
 
 def tool_calls(folder: Path, findings: int) -> None:
@@ -181,9 +184,7 @@ def proofs(folder: Path) -> None:
             command(repo.path, sys.executable, "-m", "pytest", "-q", path),
             lambda: workspace.bench.run_proof(tree, path, EMPTY_MEAN.proof.encode()),
         )
-    print(
-        f"a pytest proof: {bare * 1000:.0f} ms bare, {(boxed - bare) * 1000:+.0f} ms under {workspace.bench.sandbox.name}"
-    )
+    print(f"a pytest proof: {bare * 1000:.0f} ms bare, {(boxed - bare) * 1000:+.0f} ms in the sandbox")
 
 
 if __name__ == "__main__":

@@ -117,7 +117,7 @@ def repo(tmp_path):
 def assert_fixed_and_asks(answer, repo):
     assert "NEXT: The verdict is BUGS_FOUND." in answer, answer
     assert f"|   {LOW_CLAMP.title}" in answer
-    assert "1 fix on bugbot/change; every gate holds" in answer
+    assert "bugbot/change has 1 commit; every gate holds" in answer
     assert "only after the user has said yes" in answer
     assert repo.read("calc.py") == ONE_BUG
     assert LOW_CLAMP.new in repo.git("show", "bugbot/change:calc.py")

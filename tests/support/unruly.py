@@ -9,10 +9,11 @@ import signal
 import sys
 import threading
 
+from support.cast import Agent, Cast
+
 from bugbot import agents
 from bugbot.cli.main import main
 from bugbot.drivers.base import Outcome
-from support.cast import Agent, Cast
 
 
 class Death(Exception):

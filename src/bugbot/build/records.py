@@ -1,13 +1,12 @@
 """What a build keeps under `state.work`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
-from bugbot.state.model import State
+from bugbot.state.model import State, editing_work
 
 # Who asked for a criterion. Those up to "direction" come from the user.
 Source = Literal["goal", "eval", "standard", "direction", "planner", "challenger", "assessor"]
@@ -117,8 +116,4 @@ def build_of(state: State) -> Build:
     return msgspec.convert(state.work, Build)
 
 
-@contextmanager
-def editing(state: State) -> Iterator[Build]:
-    build = build_of(state)
-    yield build
-    state.work = msgspec.to_builtins(build)
+editing = partial(editing_work, record=Build)

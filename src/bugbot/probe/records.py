@@ -1,13 +1,12 @@
 """What a probe knows, kept under `state.work`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import Literal
 
 import msgspec
 from msgspec import Struct, field
 
-from bugbot.state.model import State
+from bugbot.state.model import State, editing_work
 
 HypothesisKind = Literal["wrong-answer", "crash", "property", "performance"]
 Outcome = Literal["confirmed", "refuted", "inconclusive"]
@@ -70,11 +69,7 @@ def probe_of(state: State) -> Probe:
     return msgspec.convert(state.work, Probe)
 
 
-@contextmanager
-def editing(state: State) -> Iterator[Probe]:
-    probe = probe_of(state)
-    yield probe
-    state.work = msgspec.to_builtins(probe)
+editing = partial(editing_work, record=Probe)
 
 
 def target(state: State) -> str:

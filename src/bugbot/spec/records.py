@@ -1,7 +1,6 @@
 """The records of a `spec` run. `Work` lies in the state file, and each version of the model in a file beside it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -10,7 +9,7 @@ from msgspec import Meta, field
 from bugbot.change.hunks import split_lines
 from bugbot.files import write_atomically
 from bugbot.spec.summary import Strict, Summary
-from bugbot.state.model import Record, State
+from bugbot.state.model import Record, State, editing_work
 from bugbot.text import digest
 from bugbot.workspace import Workspace
 
@@ -154,11 +153,7 @@ def work_of(state: State) -> Work:
     return msgspec.convert(state.work, Work)
 
 
-@contextmanager
-def editing(state: State) -> Iterator[Work]:
-    work = work_of(state)
-    yield work
-    state.work = msgspec.to_builtins(work)
+editing = partial(editing_work, record=Work)
 
 
 def spec_lines(workspace: Workspace, work: Work) -> list[str]:

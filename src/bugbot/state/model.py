@@ -1,9 +1,10 @@
 """The records of the state file. state/state.schema.json is generated from them."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct, convert, field, to_builtins
 
 from bugbot.behaviour.records import Behaviour
 from bugbot.change.files import ChangedFile
@@ -16,6 +17,7 @@ from bugbot.settings.dismissals import Dismissal
 from bugbot.state.findings import Finding
 
 FORMAT = 1
+W = TypeVar("W", bound=Struct)
 
 
 class Record(Struct, kw_only=True, omit_defaults=True):
@@ -209,3 +211,11 @@ class State(Struct, kw_only=True):
     def task_id(self, role: str, offset: int = 0) -> str:
         """An id for a new task. It ends in the run's id, so that `bugbot tool` needs nothing else."""
         return f"{role}-{len(self.tasks) + offset + 1}-{self.id}"
+
+
+@contextmanager
+def editing_work(state: State, record: type[W]) -> Iterator[W]:
+    """A mode's own records, put back into the state when the block ends."""
+    work = convert(state.work, record)
+    yield work
+    state.work = to_builtins(work)
