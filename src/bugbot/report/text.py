@@ -189,4 +189,6 @@ def next_steps(report: Report) -> Iterator[str]:
         report.verdict == "INCOMPLETE" and not report.running and "--agent none" not in report.command
     ):
         yield click.style(f"{'To go on':<13}", dim=True) + plain(report.command)
-    yield from labelled("Next", "  ·  ".join(step for step, wanted in steps.items() if wanted))
+    commands = [step for step, wanted in steps.items() if wanted]
+    for start in range(0, len(commands), 3):  # so that no command is broken over two lines
+        yield from labelled("" if start else "Next", " · ".join(commands[start : start + 3]))
