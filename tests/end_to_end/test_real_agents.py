@@ -129,3 +129,9 @@ def test_a_model_that_only_says_all_clean_gets_incomplete(buggy, user):
     assert (result.code, report["verdict"], report["receipt"]) == (3, "INCOMPLETE", None)
     assert report["usage"]["agents"] == 2
     assert any("without calling `finish`" in reason for gate in report["gates"] for reason in gate["reasons"])
+
+
+def test_the_cost_cap_stops_launching_and_is_never_clean(harmless, user):
+    result = user(cast).review(harmless, "--agent", "claude", "--max-cost", "0.001", "--format", "json")
+    assert (result.code, result.json["verdict"], result.json["usage"]["agents"]) == (3, "INCOMPLETE", 1)
+    assert "--max-cost" in result.json["stopped"]

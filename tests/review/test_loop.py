@@ -229,3 +229,20 @@ def test_dry_run_plans_and_stores_nothing(harmless):
     assert plan["bundles"] == [{"files": ["calc.py"], "hunters": 3}]
     assert harmless.bugbot("tasks").json == []
     assert harmless.bugbot("status").code == 2
+
+
+def test_a_large_change_is_dealt_whole_with_source_first(harmless):
+    lines = "".join(f"VALUE_{n} = {n}\n" for n in range(25))
+    harmless.write({f"{'a_tests/test_' if n % 4 == 0 else 'src/'}{n}.py": lines for n in range(2000)})
+    plan = harmless.bugbot("review", "--agent", "host", "--dry-run", "--format", "json").json
+    dealt = [path for bundle in plan["bundles"] for path in bundle["files"]]
+    assert len(dealt) == len(set(dealt)) == 2001
+    assert dealt == sorted(dealt, key=lambda path: "test_" in path)
+    assert max(len(bundle["files"]) for bundle in plan["bundles"]) <= 60
+
+
+def test_a_change_past_the_limit_is_refused(harmless, monkeypatch):
+    monkeypatch.setattr("bugbot.change.files.MAX_FILES", 1)
+    harmless.write({"other.py": "VALUE = 1\n"})
+    result = harmless.bugbot("review", "--agent", "none")
+    assert (result.code, "over the limit" in result.err) == (2, True)
