@@ -85,6 +85,11 @@ class Toolchain(ABC):
         return self.package_root(tree, path) or ""
 
     def test_files(self, tree: Tree, root: str) -> list[str]:
+        if (self.name, root) not in tree.tests:
+            tree.tests[self.name, root] = self._find_tests(tree, root)
+        return list(tree.tests[self.name, root])
+
+    def _find_tests(self, tree: Tree, root: str) -> list[str]:
         return [
             file
             for file in tree.under(root)

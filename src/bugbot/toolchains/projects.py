@@ -1,6 +1,5 @@
 """Which projects a tree holds, and which of them a change can break."""
 
-import posixpath
 import re
 from collections.abc import Sequence
 
@@ -10,7 +9,7 @@ from bugbot.toolchains.tree import ASIDE_FOLDERS, Tree, ancestors, in_folder_nam
 
 def packages(toolchain: Toolchain, tree: Tree) -> list[str]:
     """The folders with a manifest, apart from examples and the like."""
-    manifests = (file for file in tree.files if posixpath.basename(file) in toolchain.manifests)
+    manifests = (file for file in tree.files if file.rpartition("/")[2] in toolchain.manifests)
     found = {toolchain.package_root(tree, file) for file in manifests if not in_folder_named(file, ASIDE_FOLDERS)}
     return sorted(folder for folder in found if folder is not None)
 

@@ -20,6 +20,7 @@ class Tree:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.files = frozenset(_regular_files(path, ""))
+        self.tests: dict[tuple[str, str], list[str]] = {}  # by toolchain and project, once looked for
         self._by_folder: dict[str, list[str]] = {}
         self._sorted = sorted(self.files)
         for file in self._sorted:
@@ -80,6 +81,8 @@ def inside(path: str, folder: str) -> bool:
 
 
 def relative(path: str, folder: str) -> str:
+    if path and (not folder or path.startswith(f"{folder}/")):  # the usual case, and asked for every file of a tree
+        return path[len(folder) :].lstrip("/")
     return posixpath.relpath(f"/{path}", f"/{folder}")
 
 
