@@ -52,6 +52,8 @@ def result(content, findings="", unmet=()):
     [
         (["a", "b", "c", "d"], ""),
         (["ab", "ac"], ""),
+        (["abc", "d", "ef", "ghi"], "open findings are growing again (3, 1, 2, 3)"),
+        (["abc", "de", "fgh", "i"], ""),
         (["a", "b", "a"], "a had been mended and came back"),
         (["ab", "ac", "ad"], "a stayed open for 3 cycles"),
     ],

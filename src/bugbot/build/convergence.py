@@ -35,7 +35,7 @@ def stall(build: Build) -> str:
 
 
 def lack_of_progress(history: list[Result]) -> str:
-    """New problems in each cycle are progress, as long as the old ones go and stay away."""
+    """New problems in each cycle are progress, as long as the old ones stay away and they do not grow in number."""
     *earlier, now = history
     if not earlier:
         return ""
@@ -48,6 +48,9 @@ def lack_of_progress(history: list[Result]) -> str:
     recent = [result.mendable for result in history[-MAX_SURVIVALS:]]
     if len(recent) == MAX_SURVIVALS and (stuck := set.intersection(*recent)):
         return f"{some(sorted(stuck))} stayed open for {MAX_SURVIVALS} cycles"
+    found = [len(result.findings) for result in history]
+    if len(found) > MAX_SURVIVALS and min(found[-2:]) > min(found[:-2]) > 0:
+        return f"open findings are growing again ({', '.join(map(str, found))})"
     return ""
 
 
