@@ -80,3 +80,10 @@ def test_dismissing_a_finding_drops_its_waiting_fix(buggy):
     report = review(buggy, Cast(), "--fix")
     assert sorted(statuses(report)) == ["dismissed", "fixed"]
     assert buggy.git("rev-list", "--count", "change..bugbot/change") == "1"
+
+
+def test_dismissing_gives_no_verdict_on_code_that_has_changed_since(buggy):
+    (finding,) = review(buggy, Stubborn())["findings"]
+    buggy.write({"other.py": "VALUE = 1\n"})
+    result = buggy.bugbot("dismiss", finding["id"], "--reason", "accepted")
+    assert (result.code, "ALL_CLEAN" in result.out, "has changed since" in result.out) == (0, False, True)

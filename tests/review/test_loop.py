@@ -246,3 +246,11 @@ def test_a_change_past_the_limit_is_refused(harmless, monkeypatch):
     harmless.write({"other.py": "VALUE = 1\n"})
     result = harmless.bugbot("review", "--agent", "none")
     assert (result.code, "over the limit" in result.err) == (2, True)
+
+
+def test_a_log_leaves_a_clean_report_fresh_but_a_requirements_file_does_not(harmless):
+    review(harmless, Cast())
+    harmless.write({"output.txt": "round 1\n"})
+    assert harmless.bugbot("status").code == 0
+    harmless.write({"requirements.txt": "click\n"})
+    assert harmless.bugbot("status").code == 3

@@ -43,6 +43,10 @@ def is_secret(path: str) -> bool:
     return is_kind("secret", path)
 
 
+def is_log(path: str) -> bool:
+    return is_kind("log", path) and not is_kind("steering", path)  # requirements.txt is no log
+
+
 def skip_reason(path: str) -> str:
     """Why a file of this name is not reviewed, or "" if it is."""
     if path.rpartition("/")[2].lower().removesuffix(".txt") in kinds()["prose_names"] and not is_kind("steering", path):

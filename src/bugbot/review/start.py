@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from bugbot.change.classify import is_kind
+from bugbot.change.classify import is_log
 from bugbot.change.files import printable
 from bugbot.change.git import Repository, split_paths
 from bugbot.change.objects import ObjectStore, read_blobs
@@ -125,7 +125,7 @@ def is_stale(workspace: Workspace, state: State) -> bool:
     except UsageError:
         return True
     edited = workspace.store.changes(state.subject.tree, now.tree) if now.tree != state.subject.tree else []
-    return any(change.path not in now.untracked or not is_kind("log", change.path) for change in edited)
+    return any(change.path not in now.untracked or not is_log(change.path) for change in edited)
 
 
 def begin(workspace: Workspace, order: Order, save: bool = True) -> State:

@@ -10,6 +10,7 @@ from bugbot.mode import mode_of
 from bugbot.review.attesting import attest
 from bugbot.review.dismissing import apply_dismissals, dismissal_of, own_file
 from bugbot.review.refreshing import relocate
+from bugbot.review.start import is_stale
 from bugbot.review.syncing import sync
 from bugbot.settings.dismissals import append_dismissals
 from bugbot.state.store import Run
@@ -36,6 +37,7 @@ def command(names: tuple[str, ...], paths: tuple[str, ...], reason: str, share: 
         chosen |= {f.id: f for f in state.causes if f.status == "open" and any(is_under(f.file, p) for p in places)}
         if not chosen:
             raise UsageError("no finding to dismiss; give ids from `bugbot status --all`, or --in PATH")
+        stale = is_stale(workspace, state)  # before --share writes into the working tree
         for fix in state.fixes_with("proposed", "tested", "landed"):
             if fix.finding in chosen:
                 drop(fix, "its finding was dismissed")
@@ -52,4 +54,7 @@ def command(names: tuple[str, ...], paths: tuple[str, ...], reason: str, share: 
         apply_dismissals(workspace.store, state)
         attest(workspace, state)
     shared = f" Commit {SHARED_FILE}: it counts for others once it is in their base." if share else ""
-    say(f"Dismissed {count(len(chosen), 'finding')}. The verdict is now {mode_of(state).verdict(state).name}.{shared}")
+    standing = f"The verdict is now {mode_of(state).verdict(state).name}"
+    if stale:
+        standing = f"The code has changed since; `bugbot {state.mode}` checks what you have now"
+    say(f"Dismissed {count(len(chosen), 'finding')}. {standing}.{shared}")
