@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from bugbot.errors import SandboxError
 from bugbot.prepass.results import SuiteReport, TestFailure
 from bugbot.prepass.suite_runs import Suite, SuiteRunner, find_suites, unknown_tests
@@ -72,12 +74,19 @@ def _compare(
     report.notes += after.notes
     suspected = {outcome.id for outcome in suspects}
     old = [outcome for outcome in after.having("failed") if outcome.id not in suspected]
-    problem = _problem(suite, before, after, blamed, partial=only is not None)
-    theirs = TestRun(outcomes={key: outcome for key, outcome in after.outcomes.items() if outcome.file not in proofs})
+    theirs = replace(after, outcomes={key: each for key, each in after.outcomes.items() if each.file not in proofs})
+    problem = _problem(suite, before, after if _only_proofs(suite, base, head, proofs) else theirs, blamed, bool(only))
     if problem := problem or _broken_baseline(suite, open_tree(head), theirs, old):
         report.problems.append(problem)
     elif old:
         report.notes.append(f"{count(len(old), 'failure')} not caused by the change: {_causes(old)}")
+
+
+def _only_proofs(suite: Suite, base: Path, head: Path, proofs: Collection[str]) -> bool:
+    """The project has no tests of its own, so none are missing."""
+    if suite.toolchain is None or suite.exists(open_tree(base)):
+        return False
+    return all(file in proofs for file in suite.toolchain.test_files(open_tree(head), suite.root))
 
 
 def _suspects(before: TestRun, after: TestRun) -> list[Outcome]:
