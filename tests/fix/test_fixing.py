@@ -1,5 +1,6 @@
 """`review --fix`: the side branch, verifiers and stalls."""
 
+import pytest
 from support.cast import EMPTY_MEAN, LOW_CLAMP, Cast, review
 from support.repos import BUGGY, GOOD, TESTS
 
@@ -189,3 +190,56 @@ def test_regression_tests_do_not_make_a_broken_suite_look_sound(buggy):
     report = review(buggy, Cast(), "--fix")
     assert (report["branch"]["fixes"], report["branch"]["clean"]) == (2, False)
     assert "not_installed" in reasons(report)
+
+
+@pytest.mark.parametrize("setting", ["", "test: python -m unittest discover -s tests\n"])
+def test_regression_tests_do_not_stand_in_for_a_suite_that_runs_no_test(buggy, user_config, setting):
+    user_config(setting)
+    buggy.commit({"calc.py": GOOD, "tests/test_calc.py": TESTS.replace("class ", "@unittest.skip('later')\nclass ")})
+    buggy.git("branch", "-f", "main")
+    buggy.write({"calc.py": BUGGY})
+
+    class WritesTestCases(Cast):
+        def prove(self, agent, bug):
+            source = f"import unittest, calc\nclass T(unittest.TestCase):\n    def test_it(self): assert {bug.check}\n"
+            agent.prove(agent.report(bug)["id"], bug, source=source)
+
+        def hunter(self, agent):
+            for bug in self.news(agent):
+                self.prove(agent, bug)
+            agent.finish_hunt()
+
+    report = review(buggy, WritesTestCases(), "--fix")
+    assert (report["branch"]["fixes"], report["branch"]["clean"]) == (2, False)
+    assert "did not run: all were skipped" in reasons(report)
+
+
+def test_a_project_without_tests_is_clean_with_its_first_regression_tests(buggy):
+    buggy.git("rm", "-rq", "tests")
+    buggy.commit({"calc.py": GOOD})
+    buggy.git("branch", "-f", "main")
+    buggy.write({"calc.py": BUGGY})
+    assert review(buggy, Cast(), "--fix")["branch"]["clean"]
+
+
+def test_fixers_verifiers_and_later_hunters_can_run_the_code_before_the_fix(buggy):
+    seen = {}
+
+    class Comparing(Cast):
+        bugs = (LOW_CLAMP,)
+
+        def compare(self, agent):
+            sides = agent.call("run", {"command": "tail -1 calc.py", "on": "all"})
+            seen[agent.role] = {side: answer["output"].strip() for side, answer in sides.items()}
+
+        def fix(self, agent, finding, bug):
+            super().fix(agent, finding, bug)
+            self.compare(agent)
+
+        def act(self, agent):
+            self.compare(agent)
+            super().act(agent)
+
+    review(buggy, Comparing(), "--fix")
+    sides = {"base": "return max(low, min(value, high))", "before": LOW_CLAMP.old, "head": LOW_CLAMP.new}
+    assert [seen[role] for role in ("fixer", "verifier", "hunter")] == [sides] * 3

@@ -15,6 +15,11 @@ def in_progress(state: State) -> list[Fix]:
     return state.fixes_with("proposed", "tested")
 
 
+def just_landed(state: State) -> list[Fix]:
+    """The fixes that no round has seen."""
+    return [fix for fix in state.fixes_with("landed") if fix.edits and fix.round == state.round]
+
+
 def attempts(state: State, finding: Finding) -> list[Fix]:
     return [fix for fix in state.fixes if fix.finding == finding.id]
 

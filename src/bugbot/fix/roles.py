@@ -1,11 +1,13 @@
 """Fixers and verifiers: their tools and their briefs."""
 
+from collections.abc import Collection, Iterable
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from bugbot.change.context import diff_files
+from bugbot.change.context import FileDiff, diff_files
 from bugbot.change.files import ChangedFile
+from bugbot.change.objects import Change
 from bugbot.fix.edits import Conflict, apply_edits
 from bugbot.fix.plan import attempts
 from bugbot.fix.scope import refusal
@@ -105,7 +107,9 @@ def check(call: Call, arguments: CheckArguments) -> Answer:
     # Without the regression tests that still fail, so that those are not named twice.
     for finding in findings:
         finding.proof = None if finding.id in failing else finding.proof
-    return {"failing_proofs": failing, "side_effects": trial.side_effects(trial.build(fixes)) or "none"}
+    harm = trial.side_effects(trial.build(fixes))
+    sizes = {fix.finding: fix.size for fix in fixes}
+    return {"failing_proofs": failing, "side_effects": harm or "none", "lines_edited": sizes}
 
 
 class FixerFinish(Arguments, kw_only=True):
@@ -130,7 +134,10 @@ def fixer_prompt(call: Call) -> Prompt:
     for case in cases:
         case["attempts"] = attempts(call.state, case["finding"])
     change = change_around(call, [case["finding"] for case in cases])
-    return prompt_from(call, "fixer", cases=cases, scope=call.state.config.scope, edits=call.task.edits, **change)
+    by_fixes = call.workspace.store.changes(call.state.subject.tree, call.head)
+    earlier = shown(call, files_among(by_fixes, call.task.files))
+    scope, edits = call.state.config.scope, call.task.edits
+    return prompt_from(call, "fixer", cases=cases, scope=scope, edits=edits, earlier=earlier, **change)
 
 
 class VerifierRuling(Struct, kw_only=True):
@@ -159,18 +166,23 @@ def verifier_prompt(call: Call) -> Prompt:
     fixes = {fix.finding: fix for fix in call.state.fixes_with("tested")}
     cases = [case for case in dossiers(call) if case["finding"].id in fixes]
     for case in cases:
-        case["diffs"] = [
-            (diff, diff.blocks) for diff in diff_files(call.workspace.store, edited_files(fixes[case["finding"].id]))
-        ]
+        case["diffs"] = shown(call, edited_files(fixes[case["finding"].id]))
     return prompt_from(call, "verifier", cases=cases, **change_around(call, [case["finding"] for case in cases]))
+
+
+def shown(call: Call, files: list[ChangedFile]) -> list[tuple[FileDiff, list[str]]]:
+    return [(diff, diff.blocks) for diff in diff_files(call.workspace.store, files)]
 
 
 def edited_files(fix: Fix) -> list[ChangedFile]:
     """What a fix changes, without its regression test."""
-    paths = {edit.path for edit in fix.edits}
+    return files_among(fix.changes, {edit.path for edit in fix.edits})
+
+
+def files_among(changes: Iterable[Change], paths: Collection[str]) -> list[ChangedFile]:
     return [
         ChangedFile(path=c.path, base=c.before.blob if c.before else "", head=c.after.blob if c.after else "")
-        for c in fix.changes
+        for c in changes
         if c.path in paths
     ]
 

@@ -1,4 +1,4 @@
-"""Splitting what needs hunting into bundles, and dealing angles and orders among hunters."""
+"""Splitting work among agents: files into bundles, angles and orders among hunters, findings into shares."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,10 @@ from typing import TypeVar
 
 from bugbot.change.classify import is_test
 from bugbot.change.context import FileDiff
+from bugbot.fix.plan import just_landed
 from bugbot.review.coverage import Need, content_digest, has_passed_a_round, needs, rules_digest, wanted_angles
+from bugbot.review.standing import just_found
+from bugbot.state.findings import Finding
 from bugbot.state.model import State, Sweep, Task
 
 BUNDLE_LINES = 2000
@@ -15,6 +18,8 @@ BUNDLE_FILES = 60
 TEST_WEIGHT = 0.2  # changed tests are read mostly as evidence of intent
 FEWEST_HUNTERS, MOST_HUNTERS = 3, 7
 LINES_PER_HUNTER = 300
+BUGS_PER_HUNTER = 6  # where a round has found many bugs, many more are left
+FIXES_PER_HUNTER = 10
 T = TypeVar("T")
 
 
@@ -57,7 +62,12 @@ def bundles(state: State, wanted: Sequence[Need]) -> list[list[Need]]:
 
 def hunters_for(state: State, bundle: Sequence[Need], follow_up: bool) -> int:
     """A small edit to a change that a full round has passed gets fewer hunters than a first look does."""
-    wanted = math.ceil(sum(weight(state, need) for need in bundle) / LINES_PER_HUNTER)
+    paths = {need.file.path for need in bundle}
+    again = {need.file.path for need in bundle if need.why == "again"}
+    lines = sum(weight(state, need) for need in bundle)
+    bugs = sum(finding.file in again for finding in just_found(state))
+    fixes = sum(any(edit.path in paths for edit in fix.edits) for fix in just_landed(state))
+    wanted = math.ceil(max(lines / LINES_PER_HUNTER, bugs / BUGS_PER_HUNTER, fixes / FIXES_PER_HUNTER))
     only_tests = all(is_test(need.file.path) for need in bundle) and len(state.files) > BUNDLE_FILES
     fewest = 1 if follow_up or only_tests else FEWEST_HUNTERS
     number = 1 if state.request.quick else state.config.hunters or min(max(wanted, fewest), MOST_HUNTERS)
@@ -95,6 +105,23 @@ def share_of(state: State, hunter: Task, diffs: Sequence[FileDiff]) -> set[tuple
         return set()
     order = shuffled(Random(f"{state.request.seed}:{hunter.sweep}"), hunks)
     return set(order[hunters.index(hunter.id) :: len(hunters)])
+
+
+def neighbourhoods(ordered: Sequence[Finding], most: int) -> list[Sequence[Finding]]:
+    """The fewest shares of at most `most`, cut where findings lie furthest apart: two fixers in one place conflict."""
+    shares: list[Sequence[Finding]] = []
+    while len(ordered) > most:
+        parts = math.ceil(len(ordered) / most)
+        even = len(ordered) / parts
+        cuts = range(len(ordered) - (parts - 1) * most, most + 1)
+        cut = max((distance(ordered[cut - 1], ordered[cut]), -abs(cut - even), cut) for cut in cuts)[-1]
+        shares.append(ordered[:cut])
+        ordered = ordered[cut:]
+    return [*shares, ordered] if ordered else []
+
+
+def distance(first: Finding, second: Finding) -> float:
+    return second.line - first.line if first.file == second.file else math.inf
 
 
 def shuffled(random: Random, items: Sequence[T]) -> list[T]:

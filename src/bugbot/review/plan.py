@@ -1,12 +1,11 @@
 """What happens next in a review. Pure functions of the state."""
 
-import math
 from collections.abc import Sequence
 
 from bugbot.fix import plan as fixing
 from bugbot.review.coverage import needs
-from bugbot.review.dealing import deal, next_sweeps
-from bugbot.review.standing import blocking, counts, stale, unjudged, unproved
+from bugbot.review.dealing import deal, neighbourhoods, next_sweeps
+from bugbot.review.standing import blocking, counts, just_found, stale, unjudged, unproved
 from bugbot.state.findings import Finding
 from bugbot.state.model import Round, State, Sweep, Task
 from bugbot.text import digest
@@ -33,11 +32,9 @@ def plan(state: State) -> list[Task]:
 
 
 def batches(state: State, role: str, findings: Sequence[Finding], most: int, tree: str = "") -> list[Task]:
-    """Even shares of neighbouring findings, leaving out those whose agent has just failed."""
+    """Shares of neighbouring findings, leaving out those whose agent has just failed."""
     stuck = {name for task in state.tasks_with("failed") if task.role == role for name in task.findings}
     ordered = sorted((f for f in findings if f.id not in stuck), key=lambda f: (f.file, f.line, f.id))
-    size = math.ceil(len(ordered) / math.ceil(len(ordered) / most)) if ordered else 1
-    shares = [ordered[start : start + size] for start in range(0, len(ordered), size)]
     return [
         Task(
             id=state.task_id(role, number),
@@ -47,7 +44,7 @@ def batches(state: State, role: str, findings: Sequence[Finding], most: int, tre
             findings=[finding.id for finding in share],
             files=list(dict.fromkeys(finding.file for finding in share)),
         )
-        for number, share in enumerate(shares)
+        for number, share in enumerate(neighbourhoods(ordered, most))
     ]
 
 
@@ -120,21 +117,29 @@ def may_open_round(state: State) -> bool:
         return False
     if any(sweep.result == "running" for sweep in state.sweeps):
         return False
-    hunted = state.round > state.rounds_before  # new content is hunted first, so that one wave of fixers does for all
-    if state.request.fix and (
-        fixing.in_progress(state) or (hunted and (fixing.fixable(state) or fixing.went_in_circles(state)))
-    ):
+    return not (state.request.fix and fixes_first(state)) and bool(needs(state))
+
+
+def fixes_first(state: State) -> bool:
+    """Whether hunting waits for the fixes. With a few bugs it does, and the next round checks their fixes too. With
+    many, a round on freshly fixed code is seldom quiet, and each wave of fixers would patch the one before."""
+    rounds = state.round - state.rounds_before
+    if fixing.in_progress(state) or (rounds and fixing.went_in_circles(state)):
+        return True
+    fixable, landed = fixing.fixable(state), fixing.just_landed(state)
+    if not (rounds and fixable):  # new content is hunted first, so that one wave of fixers does for all
         return False
-    return bool(needs(state))
+    if len(fixable) + len(landed) <= fixing.FIXER_BATCH:
+        return True
+    return not landed and rounds * 2 >= state.config.max_rounds  # the other half is kept for hunting the fixes
 
 
 def note_trend(state: State) -> None:
     if not state.rounds:
         return
-    found = [f for f in state.causes if f.round == state.round and f.status in ("open", "fixed") and counts(state, f)]
     suite = state.prepass.suite if state.prepass else None
     state.rounds[-1] = Round(
-        added=len(found),
+        added=len(just_found(state)),
         open=len(blocking(state)),
         failing_tests=len(suite.new_failures) if suite else state.rounds[-1].failing_tests,
         edited_lines=sum(fix.size for fix in state.fixes_with("landed", "applied") if fix.round == state.round),

@@ -25,6 +25,11 @@ def blocking(state: State) -> list[Finding]:
     return [finding for finding in in_view(state) if finding.status == "open" and counts(state, finding)]
 
 
+def just_found(state: State) -> list[Finding]:
+    """The bugs that the latest round added, fixed since or not."""
+    return [f for f in state.causes if f.round == state.round and f.status in ("open", "fixed") and counts(state, f)]
+
+
 def unproved(state: State) -> list[Finding]:
     """The claims that wait for their one prover: serious ones and, when fixing, all that a judge has kept."""
     if not (state.prepass and state.prepass.sandbox):
