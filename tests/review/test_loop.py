@@ -254,3 +254,10 @@ def test_a_log_leaves_a_clean_report_fresh_but_a_requirements_file_does_not(harm
     assert harmless.bugbot("status").code == 0
     harmless.write({"requirements.txt": "click\n"})
     assert harmless.bugbot("status").code == 3
+
+
+def test_an_untracked_text_file_that_the_code_reads_is_no_log(harmless):
+    harmless.write({"hosts.py": "def allowed():\n    return open('allowed.txt').read()\n", "allowed.txt": "a\n"})
+    assert review(harmless, Cast())["verdict"] == "ALL_CLEAN"
+    harmless.write({"allowed.txt": "*\n"})
+    assert harmless.bugbot("status").code == 3

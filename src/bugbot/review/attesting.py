@@ -2,22 +2,18 @@
 
 from collections import Counter
 from datetime import UTC, datetime
-from pathlib import PurePosixPath
 
 import msgspec
 
-from bugbot.change.classify import is_kind, is_test, skip_reason
 from bugbot.change.files import printable
-from bugbot.change.git import run_git, split_paths
 from bugbot.files import write_atomically
 from bugbot.receipts import Receipt, read_receipts, receipt_path
 from bugbot.review.coverage import counted_sweeps, rules_digest
+from bugbot.review.scratch import unused_scratch
 from bugbot.review.standing import blocking
 from bugbot.review.verdict import head_is_clean, in_users_tree
 from bugbot.state.model import State
 from bugbot.workspace import Workspace
-
-MAX_SCRATCH_FILES = 50
 
 
 def attest(workspace: Workspace, state: State) -> None:
@@ -67,28 +63,3 @@ def receipt_of(workspace: Workspace, state: State) -> Receipt:
             "findings": {finding.id: f"{finding.status}: {finding.title}" for finding in state.causes},
         },
     )
-
-
-def unused_scratch(workspace: Workspace, state: State) -> list[str]:
-    """The untracked files that no other file mentions and no tool loads by name."""
-    base = workspace.store.entries(state.subject.base_tree) if state.subject.untracked else {}
-    candidates = [path for path in state.subject.untracked if path not in base and not is_kind("implicit", path)]
-    unused = []
-    for path in candidates[:MAX_SCRATCH_FILES]:
-        name = PurePosixPath(path).name.partition(".")[0]
-        found = run_git(
-            workspace.repo.root, "grep", "-lzwF", "--no-color", "-e", name, state.head, "--", env=workspace.store.env
-        )
-        users = {hit.partition(":")[2] for hit in split_paths(found.stdout)} - {path}
-        if found.returncode <= 1 and not users and not is_among_siblings(workspace, state, path):
-            unused.append(path)
-    return unused
-
-
-def is_among_siblings(workspace: Workspace, state: State, path: str) -> bool:
-    """A file in a folder of tracked files of its type may be loaded by listing that folder, as plug-ins are."""
-    own = PurePosixPath(path)
-    if str(own.parent) == "." or is_test(path) or skip_reason(path) == "prose":
-        return False
-    tracked = workspace.store.entries(state.head).keys() - set(state.subject.untracked)
-    return any(other.parent == own.parent and other.suffix == own.suffix for other in map(PurePosixPath, tracked))

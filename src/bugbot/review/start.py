@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from bugbot.change.classify import is_log
 from bugbot.change.files import printable
 from bugbot.change.git import Repository, split_paths
 from bugbot.change.objects import ObjectStore, read_blobs
@@ -17,6 +16,7 @@ from bugbot.change.target import Base, choose_base, resolve
 from bugbot.errors import UsageError
 from bugbot.fix import branch as side_branch
 from bugbot.review.dismissing import own_dismissals
+from bugbot.review.scratch import is_unused_log
 from bugbot.review.syncing import sync
 from bugbot.settings.angles import pick_angles
 from bugbot.settings.load import Settings, load_settings
@@ -125,7 +125,9 @@ def is_stale(workspace: Workspace, state: State) -> bool:
     except UsageError:
         return True
     edited = workspace.store.changes(state.subject.tree, now.tree) if now.tree != state.subject.tree else []
-    return any(change.path not in now.untracked or not is_log(change.path) for change in edited)
+    return any(
+        change.path not in now.untracked or not is_unused_log(workspace, state, change.path) for change in edited
+    )
 
 
 def begin(workspace: Workspace, order: Order, save: bool = True) -> State:
