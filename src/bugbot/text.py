@@ -47,8 +47,8 @@ def plain(text: str) -> str:
 
 
 def is_under(path: str, place: str) -> bool:
-    """Whether a repository path is `place`, or lies in that folder."""
-    return place in (".", path) or path.startswith(f"{place}/")
+    """Whether a repository path is `place`, or lies in that folder. The top folder is empty or a dot."""
+    return place in ("", ".", path) or path.startswith(f"{place}/")
 
 
 def duration(seconds: float) -> str:

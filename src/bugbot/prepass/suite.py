@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from bugbot.errors import SandboxError
 from bugbot.prepass.results import SuiteReport, TestFailure
 from bugbot.prepass.suite_runs import Suite, SuiteRunner, find_suites, unknown_tests
-from bugbot.text import count
+from bugbot.text import count, is_under
 from bugbot.toolchains.outcomes import Outcome, TestRun, headline, remedy, setup_cause
-from bugbot.toolchains.tree import Tree, inside, open_tree
+from bugbot.toolchains.tree import Tree, open_tree
 from bugbot.toolchains.workbench import Workbench
 
 TEST_DEFINITION = re.compile(r"\bdef test|(?<![\w.])(?:it|test)\(|\bfunc Test|#\[test]")
@@ -32,7 +32,7 @@ def compare_suites(
     suites = find_suites(bench, [open_tree(head), open_tree(base)], changed)
     report = SuiteReport(has_tests=bool(suites))
     for file in unknown_tests(open_tree(head), changed):
-        if not any(suite.command and inside(file, suite.root) for suite in suites):
+        if not any(suite.command and is_under(file, suite.root) for suite in suites):
             report.has_tests = True
             report.problems.append(f"No known runner runs tests such as {file}. Set `test` in .bugbot/config.yaml.")
             break
@@ -114,7 +114,7 @@ def _hid(old_failure: Outcome, outcome: Outcome, cause: str) -> bool:
 
 def _covers_any(failure: Outcome, tests: Sequence[Outcome]) -> bool:
     scope = failure.covers
-    return scope is not None and any(inside(test.file, scope) or test.id.startswith(f"{scope}::") for test in tests)
+    return scope is not None and any(is_under(test.file, scope) or test.id.startswith(f"{scope}::") for test in tests)
 
 
 def _still_failing(runner: SuiteRunner, head: Path, after: TestRun, suspects: list[Outcome]) -> set[str]:

@@ -10,13 +10,13 @@ from pathlib import Path
 import msgspec
 
 from bugbot.sandbox.base import SCRATCH
-from bugbot.text import digest
+from bugbot.text import digest, is_under
 from bugbot.toolchains.base import CannotRun, Toolchain
 from bugbot.toolchains.junit import JUNIT, read_junit
 from bugbot.toolchains.outcomes import RESULTS, TestRun, by_exit_code, read_records, stopped_early
 from bugbot.toolchains.projects import all_projects, reachable_roots
 from bugbot.toolchains.site import ProjectSite, configured
-from bugbot.toolchains.tree import Tree, inside, join, open_tree
+from bugbot.toolchains.tree import Tree, join, open_tree
 from bugbot.toolchains.workbench import Workbench
 
 # Tests in these languages are seen, so that their repository does not pass for one without tests.
@@ -76,7 +76,7 @@ def find_suites(bench: Workbench, trees: Sequence[Tree], changed: Sequence[str])
             suites += [Suite(root, toolchain) for root in sorted(roots)]
     if not any(suite.exists(tree) for suite in suites for tree in trees):
         suites = [Suite(root, toolchain) for tree in trees for toolchain, root in all_projects(bench.toolchains, tree)]
-    suites = [suite for suite in suites if not any(inside(suite.root, other.root) for other in custom)]
+    suites = [suite for suite in suites if not any(is_under(suite.root, other.root) for other in custom)]
     return [suite for suite in dict.fromkeys([*custom, *suites]) if any(suite.exists(tree) for tree in trees)]
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from bugbot.text import is_under
 from bugbot.toolchains.base import Toolchain
-from bugbot.toolchains.tree import ASIDE_FOLDERS, Tree, ancestors, in_folder_named, inside, join
+from bugbot.toolchains.tree import ASIDE_FOLDERS, Tree, ancestors, in_folder_named, join
 
 
 def packages(toolchain: Toolchain, tree: Tree) -> list[str]:
@@ -29,7 +30,7 @@ def reachable_roots(toolchain: Toolchain, tree: Tree, changed: Sequence[str]) ->
     known = packages(toolchain, tree)
     owners = {toolchain.package_root(tree, file) or "" for file in changed}
     # What a workspace's root holds (lock file, shared settings) counts for each member.
-    reached = owners | {folder for folder in known if any(inside(folder, owner) for owner in owners)}
+    reached = owners | {folder for folder in known if any(is_under(folder, owner) for owner in owners)}
     manifests = {folder: "\n".join(tree.text(join(folder, name)) for name in toolchain.manifests) for folder in known}
     waiting = list(reached)
     while waiting:

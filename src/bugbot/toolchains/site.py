@@ -10,12 +10,12 @@ from functools import cached_property
 
 from bugbot.sandbox.base import SCRATCH, TREE, Job, Result, Sandbox
 from bugbot.settings.config import Config, Project
-from bugbot.text import digest
+from bugbot.text import digest, is_under
 from bugbot.toolchains.base import GUEST, CannotRun, Toolchain, Tools, guest_files
 from bugbot.toolchains.junit import JUNIT
 from bugbot.toolchains.outcomes import headline
 from bugbot.toolchains.services import service_tools
-from bugbot.toolchains.tree import Tree, inside, join
+from bugbot.toolchains.tree import Tree, join
 
 PREPARATION_SECONDS = 600  # for services, `setup` and compiling, on top of the command's own time
 RUN_COMMAND = 'eval "$(cat "$BUGBOT_GUEST/command.sh")"'  # an argument could be too long
@@ -50,7 +50,7 @@ class ProjectSite:
         self._settings = {
             folder: project
             for folder, project in configured(config).items()
-            if any(inside(path, join(folder)) for path in [root, *focus])
+            if any(is_under(path, join(folder)) for path in [root, *focus])
         }
         self.has_setup = any(project.setup for project in self._settings.values())
 

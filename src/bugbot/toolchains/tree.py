@@ -76,10 +76,6 @@ def upwards(folder: str) -> list[str]:
     return [folder, *ancestors(folder)] if folder else [""]
 
 
-def inside(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(folder + "/")
-
-
 def relative(path: str, folder: str) -> str:
     if path and (not folder or path.startswith(f"{folder}/")):  # the usual case, and asked for every file of a tree
         return path[len(folder) :].lstrip("/")

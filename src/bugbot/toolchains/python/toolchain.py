@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bugbot.sandbox.base import SCRATCH, TREE
-from bugbot.text import decode
+from bugbot.text import decode, is_under
 from bugbot.toolchains.base import GUEST, CannotRun, Site, Toolchain, Tools, nearest_test, proof_name
 from bugbot.toolchains.host import installation
 from bugbot.toolchains.outcomes import (
@@ -28,7 +28,7 @@ from bugbot.toolchains.outcomes import (
 )
 from bugbot.toolchains.projects import packages
 from bugbot.toolchains.python.interpreter import Interpreter, find_interpreter
-from bugbot.toolchains.tree import TEST_FOLDERS, Tree, ancestors, in_folder_named, inside, join, relative, stem, upwards
+from bugbot.toolchains.tree import TEST_FOLDERS, Tree, ancestors, in_folder_named, join, relative, stem, upwards
 
 RUNNER = 'python "$BUGBOT_GUEST/bugbot_run.py"'
 RECORDING = {"BUGBOT_RESULTS": f"{SCRATCH}/{RESULTS}"}
@@ -163,7 +163,7 @@ class Python(Toolchain):
             "Install the project as editable, or set `env: {PYTHONPATH: FOLDER}` to its source folder."
             for name, where in (line.split(" ", 1) for line in decode(result.collected[RESULTS]).splitlines())
         ][:1]
-        native = [file for file in changed if file.endswith(NATIVE_SOURCES) and inside(file, site.root)]
+        native = [file for file in changed if file.endswith(NATIVE_SOURCES) and is_under(file, site.root)]
         if native and any(path.endswith(BINARIES) for path in self._build_products(site)):
             problems.append(
                 f"{native[0]} changed, but base and head would both load the extension that is built in the checkout. "
