@@ -69,6 +69,27 @@ def test_a_split_calls_a_third_verifier(buggy):
     assert cast.roles().count("verifier") == 3
 
 
+@pytest.mark.parametrize(
+    "ruling", [{"accept": False, "reason": LOW_CLAMP.check}, {"accept": True, "other_bug": LOW_CLAMP.check}]
+)
+@pytest.mark.parametrize("true", [True, False])
+def test_what_one_verifier_saw_is_put_to_the_proof_though_the_fix_lands(buggy, ruling, true):
+    class Watchful(OneBug):
+        def verifier(self, agent):
+            agent.rule(ruling if self.roles().count("verifier") == 1 else {"accept": True})
+
+        def prover(self, agent):
+            assert LOW_CLAMP.check in agent.prompt
+            agent.prove(agent.findings[0], LOW_CLAMP if true else EMPTY_MEAN)
+            super().prover(agent)
+
+    cast = Watchful()
+    report = review(buggy, cast, "--fix")
+    objections = [finding["status"] for finding in report["findings"] if finding["source"] == "verifier"]
+    assert (objections, report["branch"]["clean"]) == ((["open"], False) if true else (["refuted"], True))
+    assert cast.roles().count("prover") == 1
+
+
 def test_two_rejected_fixes_are_a_stall(buggy):
     class Strict(OneBug):
         def verifier(self, agent):

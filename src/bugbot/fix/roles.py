@@ -143,10 +143,12 @@ def fixer_prompt(call: Call) -> Prompt:
 class VerifierRuling(Struct, kw_only=True):
     accept: bool
     reason: str = ""
+    other_bug: str = ""
 
 
 class VerifierFinish(Arguments, kw_only=True):
-    """End the task with a ruling on the fix of each finding id: `accept`, and the `reason`."""
+    """End the task with a ruling on the fix of each finding id: `accept`, and the `reason`. The brief explains
+    `other_bug`."""
 
     rulings: dict[str, VerifierRuling]
 
@@ -157,7 +159,9 @@ def finish_verifying(call: Call, arguments: VerifierFinish) -> Answer:
         for fix in state.fixes_with("tested"):
             if fix.finding in task.findings:
                 ruling = arguments.rulings[fix.finding]
-                fix.reviews[task.id] = Review(accept=ruling.accept, reason=ruling.reason[:1000])
+                fix.reviews[task.id] = Review(
+                    accept=ruling.accept, reason=ruling.reason[:1000], other_bug=ruling.other_bug[:1000]
+                )
         return accept(task, {})
 
 

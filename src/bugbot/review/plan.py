@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bugbot.fix import plan as fixing
+from bugbot.fix.objections import raise_objections
 from bugbot.review.coverage import needs
 from bugbot.review.dealing import deal, neighbourhoods, next_sweeps
 from bugbot.review.standing import blocking, counts, just_found, stale, unjudged, unproved
@@ -100,6 +101,7 @@ def settle(state: State) -> None:
     if may_open_round(state):
         state.sweeps += next_sweeps(state)
         state.rounds.append(Round())
+    raise_objections(state)  # last, so that they share a prover and a judge with the new round
 
 
 def added_critical(state: State, sweep: Sweep, hunters: set[str]) -> bool:

@@ -128,6 +128,8 @@ class Review(Record, kw_only=True):
 
     accept: bool
     reason: str = ""
+    other_bug: str = ""  # seen on the way, and not this fix's doing
+    raised: bool = False  # its objection has become a finding
 
 
 class Fix(Record, kw_only=True):
