@@ -37,7 +37,7 @@ class TeamConfig(Project, kw_only=True):
     scope: Scope = field(default_factory=Scope)
     hunters: Positive | None = None
     fail_on: Literal["high", "critical"] = "high"
-    max_rounds: Positive = 8
+    max_rounds: Positive = 12
     max_minutes: Amount = 90
     max_cost: Amount = 50
     agent_minutes: Amount = 30
