@@ -127,6 +127,22 @@ def test_a_fix_that_fails_its_proof_or_a_test_falls_and_its_neighbour_stands(bug
     assert cast.roles().count("verifier") == 2
 
 
+def test_a_fix_that_falls_with_the_one_it_relied_on_takes_no_strike(buggy):
+    class Leaning(Cast):
+        def fixer(self, agent):
+            if self.roles().count("fixer") > 1:
+                return super().fixer(agent)
+            mean, clamp = agent.findings
+            helper = "def floor(value, low):\n    return max(value, low)\n\n\n" + EMPTY_MEAN.old
+            agent.call("edit", {"id": mean, "path": "calc.py", "old": EMPTY_MEAN.old, "new": helper})
+            new = "return min(floor(value, low), high)"
+            agent.call("edit", {"id": clamp, "path": "calc.py", "old": LOW_CLAMP.old, "new": new})
+            return agent.call("finish", {"summary": "Adds a helper."})
+
+    assert review(buggy, Leaning(), "--fix")["branch"]["clean"]
+    assert [fix.status for fix in buggy.state.fixes] == ["rejected", "dropped", "landed", "landed"]
+
+
 def test_a_fix_that_drops_a_test_falls(buggy):
     class Cheat(OneBug):
         def fix(self, agent, finding, bug):

@@ -69,6 +69,27 @@ def test_half_of_the_rounds_are_kept_for_hunting_the_fixes(crowded):
     assert [role for role, _ in cast.waves()] == ["hunter", "judge", "fixer", "verifier", "hunter"]
 
 
+def test_a_fixer_is_told_at_once_of_a_collision_and_a_finding_left_twice_gets_its_own_fixer(crowded):
+    answers = []
+
+    class Colliding(Crowded):
+        def fixer(self, agent):
+            if len(answers) < 2:
+                edit = {"id": agent.findings[0], "path": "calc.py", "old": "Small sums", "new": "Sums"}
+                answers.append(agent.call("edit", edit))
+            super().fixer(agent)
+
+        def fix(self, agent, finding, bug):
+            if bug.name not in ("n3", "n4") or len(agent.findings) == 1:
+                super().fix(agent, finding, bug)
+
+    cast = Colliding()
+    assert review(crowded, cast, "--fix")["branch"]["clean"]
+    assert answers[0] == {"applied": True}
+    assert "another fixer is replacing 'Small sums' with 'Sums'" in answers[1]["error"]
+    assert [len(agent.findings) for agent in cast.agents if agent.role == "fixer"][2:] == [2, 1, 1]
+
+
 def places(*pairs):
     return [SimpleNamespace(file=file, line=line) for file, line in pairs]
 

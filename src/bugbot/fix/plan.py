@@ -8,7 +8,7 @@ FIXER_BATCH = 10
 VERIFIER_BATCH = 20
 MAJORITY = 2  # of at most three verifiers
 MAX_REJECTED = 2
-MAX_ATTEMPTS = 4  # counting fixes that lost a conflict with another
+MAX_ATTEMPTS = 4  # counting those that were dropped through no fault of their own
 
 
 def in_progress(state: State) -> list[Fix]:
@@ -34,6 +34,12 @@ def given_up(state: State, finding: Finding) -> str:
         last = earlier[-1].reason[:200]
         return f"{len(earlier)} fixes for {finding.id} failed (the last: {last}); a new start tries again"
     return ""
+
+
+def needs_own_fixer(state: State, finding: Finding) -> bool:
+    """A fixer with ten findings leaves the hard one undone."""
+    earlier = attempts(state, finding)
+    return len(earlier) > 1 and not earlier[-1].edits
 
 
 def went_in_circles(state: State) -> bool:

@@ -1,6 +1,7 @@
 """Fixers and verifiers: their tools and their briefs."""
 
 from collections.abc import Collection, Iterable
+from difflib import SequenceMatcher
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -9,7 +10,7 @@ from bugbot.change.context import FileDiff, diff_files
 from bugbot.change.files import ChangedFile
 from bugbot.change.objects import Change
 from bugbot.fix.edits import Conflict, apply_edits
-from bugbot.fix.plan import attempts
+from bugbot.fix.plan import attempts, needs_own_fixer
 from bugbot.fix.scope import refusal
 from bugbot.fix.trial import Trial, frozen_paths
 from bugbot.review.briefs import change_around, dossiers, prompt_from
@@ -53,8 +54,29 @@ def edit(call: Call, arguments: EditArguments) -> Answer:
                 apply_edits(store, call.head, by_finding([*task.edits, new]))
             except Conflict:
                 raise Refusal("this edit builds on one for a later finding; give it that finding's `id`") from None
+            refuse_collision(call, state, by_finding([*task.edits, new]), new)
             task.edits = by_finding([*task.edits, new])
     return {"applied": True}
+
+
+def refuse_collision(call: Call, state: State, edits: list[Edit], new: Edit) -> None:
+    """The fixers of a wave work on one head. Found only when they are done, a conflict would take down all that was
+    built on the losing edit."""
+    proposed = {fix.task for fix in state.fixes_with("proposed")}
+    mine = [edit for edit in edits if edit.path == new.path]
+    for other in state.tasks.values():
+        at_work = other.id != call.task.id and (other.status == "waiting" or other.id in proposed)
+        if theirs := [edit for edit in other.edits if at_work and edit.path == new.path]:
+            try:
+                apply_edits(call.workspace.store, call.head, [*theirs, *mine])
+                apply_edits(call.workspace.store, call.head, [*mine, *theirs])
+            except Conflict:
+                nearest = max(theirs, key=lambda edit: SequenceMatcher(None, edit.old, new.old).ratio())
+                raise Refusal(
+                    f"another fixer is replacing {nearest.old[:1500]!r} with {nearest.new[:1500]!r}. Pick an `old` "
+                    "that does not overlap theirs. If you need those very lines, or their edit mends your finding too, "
+                    "make no edit for it: what is still open is dealt again once their fix has landed"
+                ) from None
 
 
 def is_repeat(edits: list[Edit], new: Edit) -> bool:
@@ -136,8 +158,9 @@ def fixer_prompt(call: Call) -> Prompt:
     change = change_around(call, [case["finding"] for case in cases])
     by_fixes = call.workspace.store.changes(call.state.subject.tree, call.head)
     earlier = shown(call, files_among(by_fixes, call.task.files))
+    hard = all(needs_own_fixer(call.state, case["finding"]) for case in cases)
     scope, edits = call.state.config.scope, call.task.edits
-    return prompt_from(call, "fixer", cases=cases, scope=scope, edits=edits, earlier=earlier, **change)
+    return prompt_from(call, "fixer", cases=cases, scope=scope, edits=edits, earlier=earlier, hard=hard, **change)
 
 
 class VerifierRuling(Struct, kw_only=True):

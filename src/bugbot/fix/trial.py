@@ -37,11 +37,10 @@ class Trial:
 
     def turn_down(self, fix: Fix, reason: str) -> bool:
         if reason:
-            # A fix without edits falls with the neighbour that it relied on, which is no strike against it.
-            fallen = any(
-                other.task == fix.task and other.edits for other in self.state.fixes_with("rejected", "dropped")
-            )
-            fix.status, fix.reason = "dropped" if fallen and not fix.edits else "rejected", reason
+            # It is no strike to fall with a neighbour that it may have relied on, or to be left undone among others.
+            neighbours = [other for other in self.state.fixes if other.task == fix.task and other is not fix]
+            fallen = any(other.edits and other.status in ("rejected", "dropped") for other in neighbours)
+            fix.status, fix.reason = "dropped" if fallen or (neighbours and not fix.edits) else "rejected", reason
         return bool(reason)
 
     def fitting(self, fixes: Sequence[Fix]) -> list[Fix]:

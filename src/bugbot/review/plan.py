@@ -52,12 +52,18 @@ def batches(state: State, role: str, findings: Sequence[Finding], most: int, tre
 def fix_tasks(state: State) -> list[Task]:
     if not state.request.fix or state.tasks_with("failed") or not tests_have_run(state):
         return []
-    verifiers: list[Task] = []
-    for findings in fixing.awaiting_verifiers(state):
-        for task in batches(state, "verifier", findings, fixing.VERIFIER_BATCH, state.candidate):
-            task.id = state.task_id("verifier", len(verifiers))
-            verifiers.append(task)
-    return verifiers or batches(state, "fixer", fixing.fixable(state), fixing.FIXER_BATCH)
+    seats = fixing.awaiting_verifiers(state)
+    tasks = [
+        task for seat in seats for task in batches(state, "verifier", seat, fixing.VERIFIER_BATCH, state.candidate)
+    ]
+    if not tasks:
+        fixable = fixing.fixable(state)
+        hard = [finding for finding in fixable if fixing.needs_own_fixer(state, finding)]
+        rest = [finding for finding in fixable if finding not in hard]
+        tasks = batches(state, "fixer", hard, 1) + batches(state, "fixer", rest, fixing.FIXER_BATCH)
+    for number, task in enumerate(tasks):
+        task.id = state.task_id(task.role, number)
+    return tasks
 
 
 def prepass_key(state: State) -> str:
