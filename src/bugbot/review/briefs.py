@@ -12,6 +12,7 @@ from bugbot.change.context import FileDiff, diff_files, find_callers, stated_int
 from bugbot.change.files import ChangedFile
 from bugbot.files import locked, write_atomically
 from bugbot.prompting import render
+from bugbot.review.coverage import hunts_only_edits, hunts_only_fixes
 from bugbot.review.dealing import share_of, shuffled
 from bugbot.review.prepassing import changed_paths
 from bugbot.state.findings import Finding
@@ -108,7 +109,8 @@ def brief_sweep(call: Call, sweep: Sweep) -> Briefing:
         untested=leads_in(state, sweep.files)[:MAX_LEADS],
         others=others[:MAX_LISTED_FILES],
         more_others=max(len(others) - MAX_LISTED_FILES, 0),
-        edits_only=bool(sweep.since) and all(p in sweep.since or not f.base for p, f in sweep.files.items()),
+        edits_only=hunts_only_edits(sweep),
+        fixes_only=hunts_only_fixes(state, sweep),
         whole_change=write_whole_change(call) if sweep.since else None,
     )
     return Briefing(shared, diffs)
@@ -166,4 +168,6 @@ def findings_prompt(call: Call) -> Prompt:
     ]
     others.sort(key=lambda finding: finding.file not in call.task.files)
     change = change_around(call, [case["finding"] for case in cases])
-    return prompt_from(call, call.task.role, cases=cases, others=others[:MAX_KNOWN], **change)
+    sweeps = [sweep for sweep in call.state.sweeps if sweep.round == call.state.round]
+    fixes_only = bool(sweeps) and all(hunts_only_fixes(call.state, sweep) for sweep in sweeps)
+    return prompt_from(call, call.task.role, cases=cases, others=others[:MAX_KNOWN], fixes_only=fixes_only, **change)

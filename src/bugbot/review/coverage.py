@@ -94,6 +94,15 @@ def last_hunted(state: State) -> dict[str, ChangedFile]:
     return {path: file for sweep in counted_sweeps(state) for path, file in sweep.files.items()}
 
 
+def hunts_only_fixes(state: State, sweep: Sweep) -> bool:
+    """The user's content has passed a full round, and all that this sweep sees is what bugbot's fixes did to it."""
+    return hunts_only_edits(sweep) and sweep.round - 1 > state.rounds_before and bool(state.fixes_with("landed"))
+
+
+def hunts_only_edits(sweep: Sweep) -> bool:
+    return bool(sweep.since) and all(path in sweep.since or not file.base for path, file in sweep.files.items())
+
+
 def has_passed_a_round(state: State) -> bool:
     """Whether a round on this change, not on an earlier one of the same branch, was quiet."""
     bases = {file.path: file.base for file in state.files}
