@@ -96,7 +96,8 @@ def last_hunted(state: State) -> dict[str, ChangedFile]:
 
 def hunts_only_fixes(state: State, sweep: Sweep) -> bool:
     """The user's content has passed a full round, and all that this sweep sees is what bugbot's fixes did to it."""
-    return hunts_only_edits(sweep) and sweep.round - 1 > state.rounds_before and bool(state.fixes_with("landed"))
+    fixed = state.mode == "review" and bool(state.fixes_with("landed"))  # what `build` lands is new code
+    return fixed and hunts_only_edits(sweep) and sweep.round - 1 > state.rounds_before
 
 
 def hunts_only_edits(sweep: Sweep) -> bool:
