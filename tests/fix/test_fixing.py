@@ -280,3 +280,29 @@ def test_fixers_verifiers_and_later_hunters_can_run_the_code_before_the_fix(bugg
     review(buggy, Comparing(), "--fix")
     sides = {"base": "return max(low, min(value, high))", "before": LOW_CLAMP.old, "head": LOW_CLAMP.new}
     assert [seen[role] for role in ("fixer", "verifier", "hunter")] == [sides] * 3
+
+
+def test_only_the_hunt_of_verified_fixes_is_narrowed_to_what_they_break(buggy):
+    class Wide(Cast):
+        bugs = (LOW_CLAMP,)
+
+        def fix(self, agent, finding, bug):
+            super().fix(agent, finding, bug)
+            agent.call("edit", {"id": finding, "path": "tests/test_calc.py", "old": "[1, 3]", "new": "[3, 1]"})
+
+        def hunter(self, agent):
+            if "fixer" in self.roles():
+                agent.report(EMPTY_MEAN, severity="S1", confidence="C1", title=f"a doubt of {agent.task}")
+            super().hunter(agent)
+
+    def narrowed(cast):
+        return [agent.role for agent in cast.agents if "automatic fixes" in agent.prompt]
+
+    cast = Wide()
+    assert review(buggy, cast, "--fix")["branch"]["clean"]
+    assert narrowed(cast) == ["hunter", "judge"]
+
+    buggy.write({"calc.py": buggy.read("calc.py").replace("Small sums", "Sums")})
+    after_an_edit = Wide()
+    review(buggy, after_an_edit, "--fix")
+    assert (after_an_edit.roles()[0], narrowed(after_an_edit)) == ("hunter", [])

@@ -12,7 +12,7 @@ from bugbot.change.context import FileDiff, diff_files, find_callers, stated_int
 from bugbot.change.files import ChangedFile
 from bugbot.files import locked, write_atomically
 from bugbot.prompting import render
-from bugbot.review.coverage import hunts_only_edits, hunts_only_fixes
+from bugbot.review.coverage import hunts_only_fixes
 from bugbot.review.dealing import share_of, shuffled
 from bugbot.review.prepassing import changed_paths
 from bugbot.state.findings import Finding
@@ -109,7 +109,7 @@ def brief_sweep(call: Call, sweep: Sweep) -> Briefing:
         untested=leads_in(state, sweep.files)[:MAX_LEADS],
         others=others[:MAX_LISTED_FILES],
         more_others=max(len(others) - MAX_LISTED_FILES, 0),
-        edits_only=hunts_only_edits(sweep),
+        edits_only=bool(sweep.since) and all(p in sweep.since or not f.base for p, f in sweep.files.items()),
         fixes_only=hunts_only_fixes(state, sweep),
         whole_change=write_whole_change(call) if sweep.since else None,
     )

@@ -96,12 +96,12 @@ def last_hunted(state: State) -> dict[str, ChangedFile]:
 
 def hunts_only_fixes(state: State, sweep: Sweep) -> bool:
     """The user's content has passed a full round, and all that this sweep sees is what bugbot's fixes did to it."""
-    fixed = state.mode == "review" and bool(state.fixes_with("landed"))  # what `build` lands is new code
-    return fixed and hunts_only_edits(sweep) and sweep.round - 1 > state.rounds_before
-
-
-def hunts_only_edits(sweep: Sweep) -> bool:
-    return bool(sweep.since) and all(path in sweep.since or not file.base for path, file in sweep.files.items())
+    if state.mode != "review" or sweep.round - 1 <= state.rounds_before:  # what `build` lands is new code
+        return False
+    starts = {(c.path, c.before.blob if c.before else "") for fix in state.fixes_with("landed") for c in fix.changes}
+    return bool(starts) and all(
+        path in sweep.since or (path, file.base) in starts for path, file in sweep.files.items()
+    )
 
 
 def has_passed_a_round(state: State) -> bool:
