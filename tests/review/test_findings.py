@@ -136,6 +136,7 @@ def test_setting_a_proved_finding_aside_takes_two_judges(buggy, second, verdict)
 
     cast = Lenient()
     assert (review(buggy, cast)["verdict"], cast.roles().count("judge")) == (verdict, 2)
+    assert ("1 proved but set aside" in buggy.bugbot("status").out) == (verdict == "ALL_CLEAN")
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import click
 
 from bugbot.report.model import FindingRow, Report
 from bugbot.report.shared import facts, is_said_elsewhere, standing_of_proof, tally
+from bugbot.state.findings import BEHAVIOUR
 from bugbot.text import count, duration, plain, some
 
 IN_DETAIL = 3
@@ -68,9 +69,7 @@ def worst_findings(report: Report) -> Iterator[str]:
     if rest := Counter(row.file for row in blocking[detailed + IN_BRIEF :]):
         places = some(f"{number} in {path}" for path, number in rest.most_common())
         yield fit(f"and {rest.total()} more: {places}", width())
-    yield from (
-        in_brief(r) for r in report.findings if (r.source, r.status, r.priority) == ("behaviour", "open", "INFO")
-    )
+    yield from (in_brief(r) for r in report.findings if (r.source, r.status, r.priority) == (BEHAVIOUR, "open", "INFO"))
 
 
 def in_detail(row: FindingRow) -> Iterator[str]:
@@ -94,6 +93,8 @@ def in_brief(row: FindingRow) -> str:
 def group_of(row: FindingRow) -> str:
     if row.blocking:
         return "fixed on the side branch" if row.fix else "blocking"
+    if row.status == "set-aside" and row.outcome in ("regression", "new") and row.source != BEHAVIOUR:
+        return "proved but set aside"
     if row.status != "open":
         return row.status.replace("-", " ")
     if row.source == "lint":
