@@ -128,7 +128,7 @@ class Review(Record, kw_only=True):
 
     accept: bool
     reason: str = ""
-    other_bug: str = ""  # seen on the way, and not this fix's doing
+    other_bug: str = ""  # seen on the way, and no reason to reject this fix
     raised: bool = False  # its objection has become a finding
 
 
