@@ -60,6 +60,16 @@ def fixable(state: State) -> list[Finding]:
     return [finding for finding in blocking(state) if finding.id not in unsettled and not given_up(state, finding)]
 
 
+def fixer_groups(state: State) -> list[list[Finding]]:
+    """The findings that may share a fixer. The hard ones of one function stay together, or their edits would
+    collide."""
+    groups: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in fixable(state):
+        place = (finding.file, finding.anchor.function if finding.anchor else "")
+        groups.setdefault(place if needs_own_fixer(state, finding) else (), []).append(finding)
+    return list(groups.values())
+
+
 def rulings_needed(fix: Fix) -> int:
     """The fewest further rulings that could decide a fix. One without edits only adds a passing test, and needs
     none."""

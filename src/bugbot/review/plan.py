@@ -57,10 +57,8 @@ def fix_tasks(state: State) -> list[Task]:
         task for seat in seats for task in batches(state, "verifier", seat, fixing.VERIFIER_BATCH, state.candidate)
     ]
     if not tasks:
-        fixable = fixing.fixable(state)
-        hard = [finding for finding in fixable if fixing.needs_own_fixer(state, finding)]
-        rest = [finding for finding in fixable if finding not in hard]
-        tasks = batches(state, "fixer", hard, 1) + batches(state, "fixer", rest, fixing.FIXER_BATCH)
+        groups = fixing.fixer_groups(state)
+        tasks = [task for group in groups for task in batches(state, "fixer", group, fixing.FIXER_BATCH)]
     for number, task in enumerate(tasks):
         task.id = state.task_id(task.role, number)
     return tasks
