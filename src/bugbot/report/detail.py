@@ -7,7 +7,7 @@ import click
 
 from bugbot.change.context import diff_files
 from bugbot.change.hunks import split_lines
-from bugbot.fix.roles import edited_files
+from bugbot.fix.diffs import edited_files
 from bugbot.report.model import finding_row
 from bugbot.report.text import badge, group_of, width
 from bugbot.state.findings import Finding

@@ -3,7 +3,8 @@
 from bugbot.behaviour.chore import behaviour_chores
 from bugbot.fix import branch, landing
 from bugbot.fix import plan as fixing
-from bugbot.fix.roles import FIXER, VERIFIER
+from bugbot.fix.fixer import FIXER
+from bugbot.fix.verifier import VERIFIER
 from bugbot.mode import Chore, Mode
 from bugbot.review.briefs import findings_prompt, hunter_prompt
 from bugbot.review.plan import has_code, is_current, plan, prepass_key, settle
