@@ -1,7 +1,5 @@
 """The fixer: its tools and its brief."""
 
-
-
 from bugbot.fix.diffs import files_among, shown
 from bugbot.fix.edit_tool import EDIT
 from bugbot.fix.plan import attempts, needs_own_fixer

@@ -1,6 +1,5 @@
 """The verifier: its ruling and its brief."""
 
-
 from msgspec import Struct
 
 from bugbot.fix.diffs import edited_files, shown
