@@ -21,9 +21,10 @@ from bugbot.settings.angles import load_angles
 from bugbot.settings.config import Config
 from bugbot.state import store
 from bugbot.state.findings import Claim, Finding, Proof, Ruling
-from bugbot.state.model import Fix, Prepass, Request, Round, State, Subject, Sweep, Task
+from bugbot.state.model import Fix, Prepass, Request, Review, Round, State, Subject, Sweep, Task
 
 ANGLES = load_angles({})
+OBJECTION = Review(accept=False, reason="", other_bug="clamp is off by one")
 
 
 def clean_state():
@@ -96,6 +97,9 @@ GAPS = {
     "high claim": adding("claim", None, [True], severity="S2", claimed="C2", prover_tried=True),
     "proof not replayed": adding("old", "regression", [True], gone=True, tree="earlier"),
     "unverified fix": lambda s: s.fixes.append(Fix(finding="", task="x", round=1, summary="", edits=[])),
+    "objection": lambda s: s.fixes.append(
+        Fix(finding="", task="x", round=1, summary="", edits=[], status="rejected", reviews={"v": OBJECTION})
+    ),
     "fix not applied": lambda s: setattr(s.subject, "tree", "user's"),
     "back and forth": lambda s: s.history.extend("aba"),
 }

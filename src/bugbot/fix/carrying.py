@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from bugbot.errors import SandboxError
 from bugbot.fix.edits import Conflict, patch
+from bugbot.fix.objections import raise_objections
 from bugbot.review.proofs import rerun
 from bugbot.state.model import Fix, State
 from bugbot.workspace import Workspace
@@ -13,7 +14,10 @@ def carry_fixes(workspace: Workspace, state: State, edited: bool) -> str:
     """Returns the new head: the user's tree plus the fixes that are still wanted and still fit."""
     head = state.subject.tree
     dismissed = {finding.id for finding in state.findings.values() if finding.dismissed}
-    if edited:  # attempts on the earlier code say nothing about this code
+    if edited:  # attempts on the earlier code say nothing about this code, but what their verifiers saw may hold
+        for fix in state.fixes_with("tested"):
+            drop(fix, "the code changed before it was verified")
+        raise_objections(state)
         state.fixes = state.fixes_with("landed", "applied")
     for fix in state.fixes_with("proposed", "tested", "landed"):
         if fix.finding in dismissed:

@@ -5,14 +5,22 @@ from bugbot.state.model import Fix, Review, State
 from bugbot.text import digest
 
 
+def unraised(state: State) -> list[tuple[Fix, str]]:
+    """The objections that are no claims yet, each as the fix and the verifier's task."""
+    return [
+        (fix, task)
+        for fix in state.fixes_with("landed", "applied", "rejected", "dropped")
+        for task, review in fix.reviews.items()
+        if not review.raised and objection_in(fix, review)
+    ]
+
+
 def raise_objections(state: State) -> None:
     """Make each a serious claim, which a prover and a judge then have to settle."""
-    for fix in state.fixes_with("landed", "applied", "rejected", "dropped"):
-        for task, review in fix.reviews.items():
-            if not review.raised and (objection := objection_in(fix, review)):
-                claim = as_claim(state, state.findings[fix.finding], task, objection)
-                state.findings[claim.id] = claim
-                review.raised = True
+    for fix, task in unraised(state):
+        claim = as_claim(state, state.findings[fix.finding], task, objection_in(fix, fix.reviews[task]))
+        state.findings[claim.id] = claim
+        fix.reviews[task].raised = True
 
 
 def objection_in(fix: Fix, review: Review) -> str:

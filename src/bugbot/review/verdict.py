@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from bugbot.errors import EXIT_BUGS, EXIT_INCOMPLETE
 from bugbot.fix import plan as fixing
+from bugbot.fix.objections import unraised
 from bugbot.mode import Gate, Verdict
 from bugbot.review.coverage import Need, in_paths, needs, reviewable
 from bugbot.review.plan import has_code, is_current, out_of_rounds
@@ -91,6 +92,7 @@ def open_work(state: State, bugs: list[Finding]) -> list[str]:
     tallies = {
         "waiting for an agent": count_of(state.tasks_with("waiting"), "task"),
         "waiting for a proof": count_of(unproved(state), "claim"),
+        "not looked into": count_of(unraised(state), "verifier's objection"),
         "not judged": count_of(unjudged(state), "finding"),
         "not verified": count_of(fixing.in_progress(state), "fix", "fixes"),
         "open": count_of([bug for bug in bugs if bug.source not in FROM_PREPASS], "blocking finding"),
