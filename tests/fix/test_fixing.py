@@ -282,6 +282,36 @@ def test_fixers_verifiers_and_later_hunters_can_run_the_code_before_the_fix(bugg
     assert [seen[role] for role in ("fixer", "verifier", "hunter")] == [sides] * 3
 
 
+def test_before_lacks_the_edits_of_a_file_that_only_a_fix_touched(buggy):
+    seen = []
+
+    class Wide(OneBug):
+        def fix(self, agent, finding, bug):
+            super().fix(agent, finding, bug)
+            agent.call("edit", {"id": finding, "path": "tests/test_calc.py", "old": "[1, 3]", "new": "[3, 1]"})
+
+        def hunter(self, agent):
+            sides = agent.call("run", {"command": "cat tests/test_calc.py", "on": "all"})
+            seen.append([side for side, answer in sides.items() if "[3, 1]" in answer["output"]])
+            super().hunter(agent)
+
+    review(buggy, Wide(), "--fix")
+    assert seen[-1] == ["head"]
+
+
+def test_an_edit_during_verification_keeps_what_a_verifier_saw(buggy):
+    class Interrupted(OneBug):
+        def verifier(self, agent):
+            agent.rule({"accept": False, "reason": "too wide", "other_bug": LOW_CLAMP.check})
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        review(buggy, Interrupted(), "--fix")
+    buggy.write({"calc.py": buggy.read("calc.py").replace("Small sums", "Sums")})
+    findings = review(buggy, OneBug(), "--fix")["findings"]
+    assert [finding["detail"] for finding in findings if finding["source"] == "verifier"] == [LOW_CLAMP.check]
+
+
 def test_only_the_hunt_of_verified_fixes_is_narrowed_to_what_they_break(buggy):
     class Wide(Cast):
         bugs = (LOW_CLAMP,)

@@ -2,15 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from bugbot.change.context import FileDiff, diff_files
 from bugbot.change.files import ChangedFile
 from bugbot.change.objects import Change
 from bugbot.state.model import Fix
-from bugbot.tools.dispatch import Call
-
-
-def shown(call: Call, files: list[ChangedFile]) -> list[tuple[FileDiff, list[str]]]:
-    return [(diff, diff.blocks) for diff in diff_files(call.workspace.store, files)]
 
 
 def edited_files(fix: Fix) -> list[ChangedFile]:

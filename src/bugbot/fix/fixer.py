@@ -1,10 +1,10 @@
 """The fixer: its tools and its brief."""
 
-from bugbot.fix.diffs import files_among, shown
+from bugbot.fix.diffs import files_among
 from bugbot.fix.edit_tool import EDIT
 from bugbot.fix.plan import attempts, needs_own_fixer
 from bugbot.fix.trial import Trial
-from bugbot.review.briefs import change_around, dossiers, prompt_from
+from bugbot.review.briefs import change_around, dossiers, prompt_from, shown
 from bugbot.review.rulings import Text
 from bugbot.state.model import Fix, State, Task
 from bugbot.tools.dispatch import Answer, Arguments, Call, Prompt, Role, Tool, accept

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
-from bugbot.fix.diffs import edited_files, shown
-from bugbot.review.briefs import change_around, dossiers, prompt_from
+from bugbot.fix.diffs import edited_files
+from bugbot.review.briefs import change_around, dossiers, prompt_from, shown
 from bugbot.state.model import Review
 from bugbot.tools.dispatch import Answer, Arguments, Call, Prompt, Role, Tool, accept, require_all
 from bugbot.tools.run import RUN

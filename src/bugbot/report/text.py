@@ -9,7 +9,7 @@ import click
 
 from bugbot.report.model import FindingRow, Report
 from bugbot.report.shared import facts, is_said_elsewhere, standing_of_proof, tally
-from bugbot.state.findings import BEHAVIOUR
+from bugbot.state.findings import BEHAVIOUR, PROVED
 from bugbot.text import count, duration, plain, some
 
 IN_DETAIL = 3
@@ -93,7 +93,7 @@ def in_brief(row: FindingRow) -> str:
 def group_of(row: FindingRow) -> str:
     if row.blocking:
         return "fixed on the side branch" if row.fix else "blocking"
-    if row.status == "set-aside" and row.outcome in ("regression", "new") and row.source != BEHAVIOUR:
+    if row.status == "set-aside" and row.outcome in PROVED and row.source != BEHAVIOUR:
         return "proved but set aside"
     if row.status != "open":
         return row.status.replace("-", " ")

@@ -123,25 +123,27 @@ def is_known(finding: Finding, sweep: Sweep) -> bool:
     return finding.status != "refuted" and not (finding.status == "set-aside" and finding.gone)
 
 
+def shown(call: Call, files: list[ChangedFile]) -> list[tuple[FileDiff, list[str]]]:
+    """Files as the `_diffs` template takes them."""
+    return [(diff, diff.blocks) for diff in diff_files(call.workspace.store, files)]
+
+
 def write_whole_change(call: Call) -> str:
     """The whole diff as a file beside the code, for the agent that wants it. Returns its path."""
-    diffs = diff_files(call.workspace.store, [file for file in call.state.files if not file.skipped])
+    diffs = shown(call, [file for file in call.state.files if not file.skipped])
     file = call.workspace.reading_folder / ".bugbot-change.txt"
-    write_atomically(file, render("_diffs", diffs=[(diff, diff.blocks) for diff in diffs]).encode())
+    write_atomically(file, render("_diffs", diffs=diffs).encode())
     return str(file)
 
 
 def change_around(call: Call, findings: Sequence[Finding]) -> dict[str, Any]:
     """The diff for roles that work on given findings: those findings' files first, then what else fits."""
     wanted = {finding.file for finding in findings}
-    shown: list[ChangedFile] = []
+    chosen: list[ChangedFile] = []
     for file in sorted((f for f in call.state.files if not f.skipped), key=lambda f: (f.path not in wanted, f.size)):
-        if not shown or sum(other.size for other in [*shown, file]) <= MAX_CONTEXT_LINES:
-            shown.append(file)
-    return {
-        "diffs": [(diff, diff.blocks) for diff in diff_files(call.workspace.store, shown)],
-        "hidden": sum(not file.skipped for file in call.state.files) - len(shown),
-    }
+        if not chosen or sum(other.size for other in [*chosen, file]) <= MAX_CONTEXT_LINES:
+            chosen.append(file)
+    return {"diffs": shown(call, chosen), "hidden": sum(not file.skipped for file in call.state.files) - len(chosen)}
 
 
 def dossiers(call: Call) -> list[dict[str, Any]]:
@@ -170,4 +172,5 @@ def findings_prompt(call: Call) -> Prompt:
     change = change_around(call, [case["finding"] for case in cases])
     sweeps = [sweep for sweep in call.state.sweeps if sweep.round == call.state.round]
     fixes_only = bool(sweeps) and all(hunts_only_fixes(call.state, sweep) for sweep in sweeps)
+    fixes_only &= all(case["finding"].round == call.state.round for case in cases)  # none is an older one, reopened
     return prompt_from(call, call.task.role, cases=cases, others=others[:MAX_KNOWN], fixes_only=fixes_only, **change)

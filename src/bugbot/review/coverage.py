@@ -94,6 +94,17 @@ def last_hunted(state: State) -> dict[str, ChangedFile]:
     return {path: file for sweep in counted_sweeps(state) for path, file in sweep.files.items()}
 
 
+def blobs_before(state: State, round_: int) -> dict[str, str]:
+    """Each file of a round as the rounds before it knew it: as base has it, if none of them saw it."""
+    earlier = {(p, f.base): f.head for sweep in state.sweeps if sweep.round < round_ for p, f in sweep.files.items()}
+    return {
+        path: sweep.since.get(path, earlier.get((path, file.base), file.base))
+        for sweep in state.sweeps
+        if sweep.round == round_
+        for path, file in sweep.files.items()
+    }
+
+
 def hunts_only_fixes(state: State, sweep: Sweep) -> bool:
     """The user's content has passed a full round, and all that this sweep sees is what bugbot's fixes did to it."""
     if state.mode != "review" or sweep.round - 1 <= state.rounds_before:  # what `build` lands is new code

@@ -14,6 +14,7 @@ ProofOutcome = Literal["regression", "new", "pre-existing", "refuted", "flaky", 
 Status = Literal["open", "fixed", "refuted", "set-aside", "dismissed"]
 
 PRIORITIES: tuple[Priority, ...] = ("CRITICAL", "HIGH", "INFO")
+PROVED = ("regression", "new")
 FROM_PREPASS = ("lint", "tests")
 BEHAVIOUR = "behaviour"
 
@@ -83,7 +84,7 @@ class Finding(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def proved(self) -> bool:
-        return self.outcome in ("regression", "new")
+        return self.outcome in PROVED
 
     @property
     def reproduced(self) -> bool:

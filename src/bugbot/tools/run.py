@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from bugbot.change.objects import FILE, Entry
 from bugbot.fix.edits import apply_edits
+from bugbot.review.coverage import blobs_before
 from bugbot.text import trim
 from bugbot.tools.dispatch import Answer, Arguments, Call, Refusal, Tool
 
@@ -49,7 +50,7 @@ def tree_of(call: Call, side: str) -> str:
     if side != "before":
         return call.head if side == "head" else state.subject.base_tree
     # A fixer's edits and a verifier's fixes are not in the run's head yet; those of a follow-up hunt are.
-    hunted = {} if call.task.sweep is None else state.sweeps[call.task.sweep].since
+    hunted = {} if call.task.sweep is None else blobs_before(state, call.task.round)
     now = store.entries(state.head)
     return store.with_entries(
         state.head,
